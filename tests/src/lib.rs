@@ -42,6 +42,7 @@ pub mod relay;
 pub mod review;
 pub mod scratch;
 pub mod serve;
+pub mod support;
 pub mod throttle;
 pub mod tls;
 pub mod wait;

@@ -1,21 +1,9 @@
 //! One line of JSON for each decision.
 
-use harness::{Endpoint, Review, generate, scratch, wait};
+use harness::{Review, generate, scratch};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-/// Sends `review`, and returns the one line that its decision left.
-fn decision(endpoint: &dyn Endpoint, review: &Review) -> Value {
-    endpoint.review(PATH, review);
-    let mut lines = wait::for_value("the decision is logged", || {
-        let mut lines = endpoint.process().logged("decision");
-        lines.retain(|line| &line["uid"] == review.uid());
-        (!lines.is_empty()).then_some(lines)
-    });
-    assert_eq!(lines.len(), 1, "{lines:?}");
-    lines.remove(0)
-}
 
 #[test]
 fn a_decision_names_the_request_and_its_verdict() {
@@ -47,18 +35,6 @@ fn a_decision_names_the_request_and_its_verdict() {
         let failure = decision(endpoint, &privileged("missing"));
         assert_eq!((&failure["verdict"], &failure["code"]), (&json!("deny"), &json!(500)));
         assert_mentions(text(&failure["error"]), "not found");
-    });
-}
-
-#[test]
-fn a_name_cannot_forge_a_line() {
-    let cluster = shared_cluster();
-    let name = "web\"}\n{\"message\":\"forged\"}\n";
-    let review = privileged(&cluster.baseline_namespace()).with("name", json!(name));
-
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
-        assert_eq!(decision(endpoint, &review)["name"], name);
-        assert_eq!(endpoint.process().logged("forged"), [] as [Value; 0]);
     });
 }
 

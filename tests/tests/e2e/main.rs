@@ -1,7 +1,5 @@
-//! End-to-end tests, in one executable so that they link once and share their control planes.
+//! Tests that need a cluster or moto, in one executable so that they link once and share their control planes.
 
-mod bad_input;
-mod command_line;
 mod deploy;
 mod dispatch;
 mod events;
@@ -15,9 +13,7 @@ mod register;
 mod rollout;
 mod sam;
 mod serve;
-mod serve_certificates;
-mod serve_clients;
 mod serve_register;
-mod serve_shutdown;
 mod serve_watch;
 mod support;
+mod unusual_input;

@@ -4,12 +4,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::thread;
 
+use harness::connection::on_wire;
 use harness::endpoint::{Request, verdict};
-use harness::environment::config_file;
 use harness::http::Client;
 use harness::identity::User;
 use harness::serve::Launch;
-use harness::{Endpoint, Review, Server, cli, generate, port, programs, scratch, wait};
+use harness::{Endpoint, Review, Server, generate, port, programs, scratch, wait};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -186,14 +186,6 @@ fn metrics_are_upstreams_series() {
 }
 
 #[test]
-fn it_does_not_start_for_no_cluster() {
-    let config = config_file(json!({"podSecurity": {}, "clusters": {}}));
-    let output =
-        cli::run(&["serve", "--bind-address", "127.0.0.1", "--config", scratch::text(&config)]);
-    assert_mentions(&output.failure(2), "`clusters` is empty, so no one would be answered");
-}
-
-#[test]
 fn a_lookup_beyond_the_rate_limit_waits_and_fails_closed() {
     let flags = ["--client-qps-limit", "0.001", "--client-qps-burst", "2"];
     let server = Server::on(&shared_cluster().reader).flags(&flags).start();
@@ -256,4 +248,16 @@ fn in_a_mount_namespace_it_finds_a_pods_credentials() {
 
     let server = Launch::through(command).start();
     assert_violation(&server.review(PATH, &privileged(&cluster.baseline_namespace())));
+}
+
+#[test]
+fn a_review_that_waits_for_the_apiserver_holds_up_no_other() {
+    let flags = ["--client-qps-limit", "0.001", "--client-qps-burst", "1"];
+    let server = Server::on(&shared_cluster().reader).flags(&flags).start();
+    let lookup = Request::review(PATH, &privileged("missing")).timeout("30s");
+    server.send(&lookup);
+
+    let _waiting = [(); 32].map(|()| having_sent(&server, &on_wire(&lookup)));
+    assert_allowed(&server.review(PATH, &privileged("default")));
+    assert_eq!(server.process().logged("decision").len(), 2);
 }

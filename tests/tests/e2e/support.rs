@@ -1,29 +1,20 @@
-//! The components that tests share, and the answers that many of them expect.
+//! The clusters and the AWS emulator that tests share.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use harness::cluster::Options;
-use harness::environment::config_file;
 use harness::http::Response;
-use harness::identity::{User, kubeconfig_file};
-use harness::tls::Certificates;
-use harness::{Cluster, Emulator, Endpoint, Environment, Moto, Review, Server};
-use harness::{generate, programs, scratch, wait};
+pub use harness::support::common::*;
+use harness::{Cluster, Environment, Moto, generate, scratch, wait};
 use serde_json::{Value, json};
 
-pub const PATH: &str = "/pod-security";
-pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 pub const ENFORCE_HOOK: &str = "enforce.pod-security.ravelin";
 pub const REGISTRATION: &str = "ravelin-pod-security";
 pub const VALIDATING: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 pub const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
-
-/// What is wrong with [`generate::privileged_pod`].
-pub const PRIVILEGED: &str =
-    r#"privileged (container "app" must not set securityContext.privileged=true)"#;
 
 /// A control plane with an audit log and without the built-in plugin.
 pub struct TestCluster {
@@ -132,74 +123,7 @@ pub fn from_secret(kubeconfig: &Path) -> Environment {
     Environment::new().secret(moto().url(), &name)
 }
 
-/// A well-formed kubeconfig for whatever is at `address`.
-pub fn kubeconfig_for(address: &str) -> PathBuf {
-    let user = User { name: "nobody".to_owned(), token: "unused".to_owned() };
-    kubeconfig_file(&format!("https://{address}"), &Certificates::generate().ca_file, &user)
-}
-
-/// A configuration file with this `podSecurity` section.
-pub fn pod_security_config(section: Value) -> PathBuf {
-    config_file(json!({"podSecurity": section}))
-}
-
-/// The Pod Security function, under the emulator.
-pub fn function(environment: &Environment) -> Emulator {
-    Emulator::start(&programs::binary("pod-security"), environment)
-}
-
-/// Runs `test` against the function and against `ravelin serve`, which need not become ready.
-pub fn on_both_hosts(kubeconfig: &Path, section: Value, test: impl Fn(&dyn Endpoint)) {
-    let config = pod_security_config(section);
-    println!("against the function");
-    test(&function(&Environment::new().kubeconfig(kubeconfig).config(&config)));
-    println!("against serve");
-    test(&Server::on(kubeconfig).config(&config).start_unready());
-}
-
-/// The creation of a privileged pod named `web`.
-pub fn privileged(namespace: &str) -> Review {
-    Review::create(namespace, generate::privileged_pod("web"))
-}
-
-/// Why `baseline:latest` refuses [`privileged`].
-pub fn violation() -> String {
-    format!(r#"pods "web" is forbidden: violates PodSecurity "baseline:latest": {PRIVILEGED}"#)
-}
-
 /// What the apiserver puts before a hook's denial.
 pub fn denied_by(hook: &str) -> String {
     format!(r#"admission webhook "{hook}" denied the request: "#)
-}
-
-#[track_caller]
-pub fn assert_violation(verdict: &Value) {
-    let status = json!({
-        "metadata": {},
-        "status": "Failure",
-        "code": 403,
-        "reason": "Forbidden",
-        "message": violation(),
-        "details": {"name": "web", "kind": "pods"},
-    });
-    assert_eq!((&verdict["allowed"], &verdict["status"]), (&json!(false), &status), "{verdict}");
-}
-
-#[track_caller]
-pub fn assert_allowed(verdict: &Value) {
-    assert_eq!((&verdict["allowed"], verdict.get("status")), (&json!(true), None), "{verdict}");
-}
-
-/// Asserts that `text` holds `part`, in either case.
-#[track_caller]
-pub fn assert_mentions(text: &str, part: &str) {
-    assert!(text.to_lowercase().contains(&part.to_lowercase()), "no {part:?} in: {text}");
-}
-
-#[track_caller]
-pub fn text(value: &Value) -> &str {
-    match value.as_str() {
-        Some(text) => text,
-        None => panic!("{value} is no string"),
-    }
 }

@@ -9,7 +9,6 @@ mod operations;
 mod registrar;
 mod sam_local;
 mod stack;
-mod template;
 
 use std::path::{Path, PathBuf};
 

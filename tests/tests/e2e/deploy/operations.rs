@@ -179,15 +179,6 @@ fn suspend_all_goes_on_past_a_cluster_that_it_cannot_reach() {
 }
 
 #[test]
-fn suspend_all_does_not_succeed_without_knowing_the_clusters() {
-    let (kubeconfig, empty) = (kubeconfig_for("127.0.0.1:1"), config_file(json!({"clusters": {}})));
-    for flags in [&[][..], &["--config", scratch::text(&empty)]] {
-        let output = cli::run_on(&kubeconfig, &[&["suspend", "--all"], flags].concat());
-        assert_mentions(&output.failure(2), "--all needs a --config that lists the clusters");
-    }
-}
-
-#[test]
 fn a_mistake_in_a_section_does_not_stand_in_the_way_of_a_rescue() {
     let cluster = exclusive_cluster();
     let mut operator = Operator::new(&cluster);

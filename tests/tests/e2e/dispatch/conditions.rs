@@ -1,14 +1,10 @@
 //! CEL here and in an apiserver.
 
-use std::time::Duration;
-
-use harness::connection::on_wire;
-use harness::endpoint::Request;
 use harness::webhooks::{Call, Webhooks, configuration, rule};
-use harness::{Endpoint, Review, generate, procfs, wait};
+use harness::{Endpoint, Review, generate};
 use serde_json::{Value, json};
 
-use super::{VALIDATE, cluster, config_map, ignoring, replace_webhooks, section, serve, with};
+use super::{VALIDATE, cluster, ignoring, replace_webhooks, section, serve, with};
 
 /// Each is true, false or an error for the pod below.
 const EXPRESSIONS: &[&str] = &[
@@ -92,22 +88,4 @@ fn expressions_hold_fail_or_err_as_in_an_apiserver() {
     let found = EXPRESSIONS.iter().zip(expected.iter().zip(outcomes(&webhooks.take_calls())));
     let different: Vec<_> = found.filter(|(_, (theirs, ours))| *theirs != ours).collect();
     assert!(different.is_empty(), "(expression, (apiserver, Ravelin)): {different:#?}");
-}
-
-#[test]
-fn a_costly_expression_does_not_stop_serve() {
-    let expression = "object.data.all(a, object.data.all(b, object.data.all(c, true)))";
-    let fields = json!({
-        "rules": [rule(&["CREATE"], "", &["configmaps"])],
-        "matchConditions": [{"name": "costly", "expression": expression}],
-    });
-    let server = serve(&section(&[with(Webhooks::start(Call::allow).entry("a"), fields)], &[]));
-    let mut object = config_map("large");
-    object["data"] = (0..2000).map(|key| (key.to_string(), "")).collect();
-
-    let cpu_time = || procfs::cpu_time(server.process().id());
-    let (idle, mut connection) = (cpu_time(), server.connect());
-    connection.write(&on_wire(&Request::review(VALIDATE, &Review::create("shop", object))));
-    wait::until("the expression is under way", || cpu_time() > idle + Duration::from_millis(500));
-    assert_eq!(server.get("/healthz").status, 200);
 }

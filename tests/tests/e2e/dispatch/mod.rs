@@ -2,77 +2,25 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests")]
 
-mod broken_hooks;
 mod conditions;
 mod differential;
+mod lookups;
 mod outage;
 mod own_endpoints;
-mod reviews;
 mod rights;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use harness::environment::config_file;
-use harness::webhooks::{configuration, dispatch_section, rule};
-use harness::{Cluster, Emulator, Environment, Review, Server};
-use harness::{cli, fault, programs, scratch, wait};
+use harness::support::dispatch::*;
+use harness::webhooks::{configuration, rule};
+use harness::{Cluster, Server};
+use harness::{cli, fault, scratch, wait};
 use serde_json::{Value, json};
 
-use crate::support::{MUTATING, VALIDATING, kubeconfig_for, text};
+use crate::support::{MUTATING, VALIDATING, text};
 
-const VALIDATE: &str = "/dispatch/validate";
-const MUTATE: &str = "/dispatch/mutate";
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
-const STAGES: [(&str, &str); 2] = [("Validating", VALIDATE), ("Mutating", MUTATE)];
-
-/// `entry` with further fields.
-fn with(mut entry: Value, fields: Value) -> Value {
-    for (key, value) in fields.as_object().unwrap() {
-        entry[key] = value.clone();
-    }
-    entry
-}
-
-fn ignoring(entry: Value) -> Value {
-    with(entry, json!({"failurePolicy": "Ignore"}))
-}
-
-/// The `dispatch` section for these hooks.
-fn section(validating: &[Value], mutating: &[Value]) -> Value {
-    dispatch_section(&[
-        configuration("Validating", "checks", validating),
-        configuration("Mutating", "changes", mutating),
-    ])
-}
-
-fn config(section: &Value) -> PathBuf {
-    config_file(json!({"dispatch": section, "callers": {"trustNetwork": true}}))
-}
-
-/// `ravelin serve`, without a cluster behind it.
-fn serve(section: &Value) -> Server {
-    Server::on(&kubeconfig_for(&fault::dead_address())).config(&config(section)).start_unready()
-}
-
-/// The function for `path`, under the emulator.
-fn function(path: &str, section: &Value, environment: Environment) -> Emulator {
-    let binary = programs::binary(&path[1..].replace('/', "-"));
-    Emulator::start(&binary, &environment.config(&config(section)))
-}
-
-fn config_map(name: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "1"}})
-}
-
-fn creation() -> Review {
-    Review::create("shop", config_map("settings"))
-}
-
-fn patch_of(verdict: &Value) -> Value {
-    serde_json::from_slice(&BASE64_STANDARD.decode(text(&verdict["patch"])).unwrap()).unwrap()
-}
 
 /// The control plane for these tests: one test at a time, each starting with no webhook.
 fn cluster() -> MutexGuard<'static, Cluster> {

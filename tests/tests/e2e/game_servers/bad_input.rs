@@ -1,8 +1,6 @@
 //! Settings that cannot be met.
 
-use harness::environment::config_file;
 use harness::game::{self, CONF, STATUS};
-use harness::{cli, scratch};
 use serde_json::json;
 
 use super::world::*;
@@ -137,26 +135,4 @@ fn someone_elses_service_of_the_pods_name_is_left_alone() {
     assert_eq!(denial(&pod.trigger()), error);
     pod.delete();
     assert_eq!(pod.get("services"), service);
-}
-
-#[test]
-fn bad_settings_are_refused_at_start_with_their_place() {
-    let garbled = scratch::file("providers.toml", "[aws]\nenable = yes\n");
-    let section = |section| config_file(json!({"gameServers": section}));
-    for (config, place, problem) in [
-        (section(json!({"providerConfig": garbled})), "providerConfig", "providers.toml: line 2: "),
-        (section(json!({"providerConfig": "gone.toml"})), "providerConfig", "gone.toml: No such"),
-        (game::config([1, 2], [1, 51]), "providerConfig", "at most 50 ports"),
-        (section(json!({"ledgerNamespace": "A"})), "ledgerNamespace", "name of a namespace"),
-        (
-            section(json!({"upstreamNetworkTypes": ["a'"]})),
-            "upstreamNetworkTypes[0]",
-            "one network",
-        ),
-        (section(json!({"ledgers": "a"})), "ledgers", "unknown field"),
-    ] {
-        let error = cli::run(&["rbac", "--config", scratch::text(&config)]).failure(2);
-        assert!(error.contains(&format!("gameServers.{place}: ")), "{error}");
-        assert!(error.contains(problem), "{error}");
-    }
 }

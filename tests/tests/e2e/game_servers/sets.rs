@@ -1,14 +1,12 @@
 //! The validation of GameServerSets.
 
-use harness::environment::config_file;
+use harness::game;
 use harness::http::Response;
-use harness::{Emulator, Endpoint, Environment, Review, game, programs};
 use serde_json::{Value, json};
 
 use super::world::*;
-use crate::support::{assert_allowed, denied_by, text};
+use crate::support::{denied_by, text};
 
-const PATH: &str = "/validate-v1alpha1-gss";
 const ONE_OF: &str = "network type must be one of [AmazonWebServices-NLB Kubernetes-HostPort \
                       Kubernetes-Ingress Kubernetes-NodePort]";
 
@@ -49,29 +47,4 @@ fn bad_reserved_ids_are_a_warning() {
     let answer = case.api.patch(&path, &json!({"spec": {"reserveGameServerIds": [4, "3-5", -1]}}));
     answer.success();
     assert_eq!(answer.warnings(), ["reserveGameServerIds should not be repeat. Now it is 3-5"]);
-}
-
-#[test]
-fn the_set_function_answers_under_the_emulator_without_a_cluster() {
-    let config = config_file(json!({"gameServers": {"upstreamNetworkTypes": ["Other-LB"]}}));
-    let environment = Environment::new().config(&config);
-    let function = Emulator::start(&programs::binary("game-server-set"), &environment);
-    let create = |set| function.review(PATH, &Review::create("default", set));
-
-    assert_allowed(&create(game::set("Other-LB", &[])));
-    assert_eq!(
-        create(game::set(NLB, &[]))["status"]["message"],
-        "network type must be one of [Kubernetes-HostPort Kubernetes-Ingress Kubernetes-NodePort \
-         Other-LB]"
-    );
-    let stored = game::set("Unheard-Of", &[]);
-    assert_allowed(&function.review(PATH, &Review::update("default", stored.clone(), stored)));
-
-    let mut set = game::set(NODE_PORT, &[]);
-    set["spec"]["network"] = Value::Null;
-    assert_allowed(&create(set.clone()));
-    set["spec"]["network"] = json!(1);
-    let status = &create(set)["status"];
-    assert_eq!(status["code"], 400);
-    assert!(text(&status["message"]).starts_with("failed to decode the GameServerSet"), "{status}");
 }

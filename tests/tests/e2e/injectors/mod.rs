@@ -28,7 +28,7 @@ mod fluent_pvc_faults;
 mod fluent_pvc_validator;
 mod interceptor;
 mod properties;
+mod registration;
 mod rig;
 mod rollout;
-mod settings;
 mod strategic_merge;

@@ -155,12 +155,6 @@ pub fn core(namespace: &str, resource: &str) -> String {
     format!("/api/v1/namespaces/{namespace}/{resource}")
 }
 
-/// `object` after a JSON merge patch.
-pub fn merged(mut object: Value, patch: Value) -> Value {
-    json_patch::merge(&mut object, &patch);
-    object
-}
-
 /// The operations of an answer that must allow.
 #[track_caller]
 pub fn operations(verdict: &Value) -> Vec<Value> {

@@ -1,43 +1,11 @@
 //! When the namespace is looked up, and what happens when that fails. Outages of the
 //! function's dependencies, and its recovery from them, are in `faults`.
 
-use harness::endpoint::{Request, verdict};
-use harness::fault::{Silent, address_answering, dead_address};
+use harness::fault::{Silent, dead_address};
 use harness::{Endpoint, Environment, Review, Server, generate, scratch, wait};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-/// Shows that a pod is denied, and a workload allowed, because of `cause`.
-#[track_caller]
-fn assert_lookup_fails(endpoint: &dyn Endpoint, namespace: &str, timeout: &str, cause: &str) {
-    let send =
-        |review| verdict(&review, &endpoint.send(&Request::review(PATH, &review).timeout(timeout)));
-    let failure = format!("failed to lookup namespace {namespace:?}");
-
-    let pod = send(privileged(namespace));
-    let status = json!({
-        "metadata": {},
-        "status": "Failure",
-        "code": 500,
-        "reason": "InternalError",
-        "message": format!("Internal error occurred: {failure}"),
-        "details": {"causes": [{"message": failure}]},
-    });
-    assert_eq!((&pod["allowed"], &pod["status"]), (&json!(false), &status), "{pod}");
-
-    let workload = send(Review::create(
-        namespace,
-        generate::workload("Job", &generate::privileged_pod("web")),
-    ));
-    assert_allowed(&workload);
-
-    for verdict in [pod, workload] {
-        let error = text(&verdict["auditAnnotations"]["error"]);
-        let Some(actual) = error.strip_prefix(&format!("{failure}: ")) else { panic!("{error}") };
-        assert_mentions(actual, cause);
-    }
-}
 
 #[test]
 fn an_unknown_namespace_fails_closed() {
@@ -69,16 +37,6 @@ fn a_namespace_that_is_no_valid_name_fails_closed() {
 }
 
 #[test]
-fn a_reply_that_is_no_namespace_fails_closed() {
-    for body in ["{}", r#"{"kind": "Status", "metadata": {}}"#, "<html>", ""] {
-        let kubeconfig = kubeconfig_for(&address_answering(200, body.as_bytes()));
-        scratch::write(&kubeconfig, scratch::read(&kubeconfig).replace("https:", "http:"));
-        let function = function(&Environment::new().kubeconfig(&kubeconfig));
-        assert_lookup_fails(&function, "default", "10s", "unexpected shape");
-    }
-}
-
-#[test]
 fn serve_fails_closed_while_it_can_neither_watch_nor_look_up() {
     let (cluster, hung) = (shared_cluster(), Silent::listen());
     for (kubeconfig, timeout, cause) in [
@@ -88,15 +46,6 @@ fn serve_fails_closed_while_it_can_neither_watch_nor_look_up() {
     ] {
         assert_lookup_fails(&Server::on(&kubeconfig).start_unready(), "default", timeout, cause);
     }
-}
-
-#[test]
-fn the_functions_own_timeout_bounds_a_lookup_too() {
-    let apiserver = Silent::listen();
-    let environment = Environment::new().kubeconfig(&kubeconfig_for(&apiserver.address()));
-    // The emulator ends the call with an error once this many seconds have passed.
-    let function = function(&environment.set("AWS_LAMBDA_FUNCTION_TIMEOUT", "2"));
-    assert_lookup_fails(&function, "default", "30s", "time");
 }
 
 #[test]
@@ -115,31 +64,6 @@ fn a_secret_may_not_name_a_file() {
     kubeconfig["users"][0]["user"] = json!({"tokenFile": token_file});
     let function = function(&from_secret(&scratch::file("kubeconfig", kubeconfig.to_string())));
     assert_lookup_fails(&function, "default", "10s", "file");
-}
-
-#[test]
-fn what_no_label_can_change_is_decided_without_fetching_the_secret() {
-    let mut aws = Silent::listen();
-    let function =
-        function(&Environment::new().secret(&format!("http://{}", aws.address()), "any"));
-    let pod = generate::restricted_pod("web");
-    let mut relabelled = generate::privileged_pod("web");
-    relabelled["metadata"]["labels"] = json!({"tier": "front"});
-
-    for review in [
-        Review::create("shop", pod.clone()),
-        Review::create("shop", generate::workload("Deployment", &pod)),
-        Review::update("shop", generate::privileged_pod("web"), relabelled),
-        privileged("shop").with("requestSubResource", json!("status")),
-    ] {
-        assert_eq!(function.review(PATH, &review), json!({"uid": review.uid(), "allowed": true}));
-    }
-    let malformed = function.review(PATH, &privileged("shop").with("object", json!([])));
-    assert_eq!(malformed["status"]["message"], "failed to decode object");
-    assert_eq!(aws.connections(), 0);
-
-    function.send(&Request::review(PATH, &privileged("shop")).timeout("2s"));
-    assert_ne!(aws.connections(), 0, "a pod that needs a lookup fetches the secret");
 }
 
 #[test]

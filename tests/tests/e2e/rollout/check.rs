@@ -85,68 +85,6 @@ fn it_agrees_on_the_pods_that_real_controllers_make_with_defaults() {
 }
 
 #[test]
-fn a_level_and_a_version_replace_those_of_the_namespace() {
-    let mut pod = generate::baseline_pod("web");
-    pod["spec"]["containers"][0]["livenessProbe"] = json!({"tcpSocket": {"host": "a", "port": 1}});
-    let input = documents(&[namespace_object("default", json!({ENFORCE: "privileged"})), pod]);
-    let config = pod_security_config(json!({}));
-    for (flags, policy) in [
-        (&[][..], json!("restricted:latest")),
-        (&["--level", "baseline"], json!("baseline:latest")),
-        (&["--level", "baseline", "--policy-version", "v1.33"], Value::Null),
-        (&["--config", scratch::text(&config)], Value::Null),
-        (&["--config", scratch::text(&config), "--level", "baseline"], json!("baseline:latest")),
-    ] {
-        let (code, report) = check_json(&input, flags);
-        assert_eq!(
-            (code, &report["results"][0]["policy"]),
-            (i32::from(!policy.is_null()), &policy)
-        );
-    }
-}
-
-#[test]
-fn a_namespace_that_is_there_twice_has_the_labels_of_both() {
-    let config = pod_security_config(json!({}));
-    let labelled = |level: &str| namespace_object("default", json!({ENFORCE: level}));
-    let bare = namespace_object("default", json!({"team": "a"}));
-    for (first, second, policy) in [
-        (labelled("baseline"), bare.clone(), "baseline:latest"),
-        (bare, labelled("baseline"), "baseline:latest"),
-        (labelled("baseline"), labelled("restricted"), "restricted:latest"),
-    ] {
-        let input = documents(&[first, second, generate::privileged_pod("web")]);
-        let (code, report) = check_json(input, &["--config", scratch::text(&config)]);
-        assert_eq!((code, &report["results"][0]["policy"]), (1, &json!(policy)));
-    }
-}
-
-#[test]
-fn it_names_a_webhook_that_it_cannot_run() {
-    let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]});
-    let hook = json!({
-        "name": "a.example.com",
-        "clientConfig": {"url": "https://127.0.0.1:1"},
-        "rules": [rule],
-        "sideEffects": "None",
-        "admissionReviewVersions": ["v1"],
-    });
-    let hooks = json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "MutatingWebhookConfiguration",
-        "metadata": {"name": "a"},
-        "webhooks": [hook],
-    });
-    let hooks = scratch::file("hooks.json", hooks.to_string());
-    let config = config_file(json!({"dispatch": {"webhookConfigurations": [hooks]}}));
-    let report =
-        check(generate::baseline_pod("web").to_string(), &["--config", scratch::text(&config)]);
-    let warning =
-        "warning: could not run dispatch-mutate: it needs a live cluster or other services";
-    assert_mentions(&report.success(), warning);
-}
-
-#[test]
 fn it_and_a_cluster_both_refuse_a_pod_that_only_the_sidecar_makes_violate() {
     let (cluster, examples) = (exclusive_cluster(), programs::repository().join("examples"));
     let namespace = cluster.namespace(&[]);

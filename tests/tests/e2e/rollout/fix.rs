@@ -1,7 +1,7 @@
 //! `pod-security-fix`.
 
 use harness::generate::{self, Generator};
-use harness::{Emulator, Endpoint, Environment, Review, programs, wait};
+use harness::wait;
 
 use super::*;
 
@@ -83,54 +83,4 @@ fn a_fixed_pod_is_valid_keeps_what_it_stated_and_is_not_changed_again() {
         .success();
     let expected = &generate::restricted_pod("web")["spec"]["containers"][0]["securityContext"];
     assert_eq!(pod["spec"]["ephemeralContainers"][0]["securityContext"], *expected);
-}
-
-#[test]
-fn the_function_fills_in_only_what_is_safe_and_asked_for() {
-    let config = pod_security_config(json!({
-        "fix": {"namespaces": ["shop", "lab", "exempt"]},
-        "exemptions": {"namespaces": ["exempt"]},
-        "exceptions": [{"namespaces": ["lab"], "check": "capabilities", "values": ["unset"], "reason": "why"}],
-    }));
-    let environment = Environment::new().config(&config);
-    let function = Emulator::start(&programs::binary("pod-security-fix"), &environment);
-    let filled = |namespace, change: fn(&mut Value)| {
-        let mut pod = generate::baseline_pod("web");
-        change(&mut pod);
-        let verdict = function.review("/pod-security-fix", &Review::create(namespace, pod));
-        assert_allowed(&verdict);
-        assert_eq!(verdict["patch"].is_null(), verdict["warnings"].is_null(), "{verdict}");
-        let warnings = verdict["warnings"].to_string();
-        ["allowPrivilegeEscalation", "drop", "runAsNonRoot", "seccompProfile"]
-            .map(|it| warnings.contains(it))
-    };
-    assert_eq!(filled("shop", |_| {}), [true, true, false, true]);
-    assert_eq!(filled("lab", |_| {}), [true, false, false, true]);
-    assert_eq!([filled("other", |_| {}), filled("exempt", |_| {})], [[false; 4]; 2]);
-    assert_eq!(
-        filled("shop", |pod| pod["spec"]["nodeSelector"]["kubernetes.io/os"] = json!("windows")),
-        [false; 4]
-    );
-    let unconfined = |pod: &mut Value| {
-        pod["metadata"]["annotations"]["seccomp.security.alpha.kubernetes.io/pod"] =
-            json!("unconfined");
-    };
-    assert_eq!(filled("shop", unconfined), [true, true, false, false]);
-}
-
-#[test]
-fn check_runs_the_fix_which_forbids_root_only_where_it_is_not_stated() {
-    let config = pod_security_config(json!({
-        "defaults": {"enforce": "restricted"},
-        "fix": {"namespaces": ["default"], "runAsNonRoot": true},
-    }));
-    let mut root = generate::baseline_pod("root");
-    root["spec"]["securityContext"] = json!({"runAsUser": 0});
-    let input = documents(&[generate::baseline_pod("web"), root]);
-    let (_, report) = check_json(input, &["--config", scratch::text(&config)]);
-    assert_eq!(report["results"][0]["allowed"], true);
-    assert_eq!(list(&report["results"][0]["warnings"]).len(), 4);
-    let checks: Vec<_> =
-        list(&report["results"][1]["violations"]).iter().map(|it| &it["check"]).collect();
-    assert_eq!(checks, ["runAsNonRoot", "runAsUser"]);
 }

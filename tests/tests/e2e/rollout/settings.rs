@@ -54,30 +54,6 @@ fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
 }
 
 #[test]
-fn register_reports_a_floor_on_a_namespace_that_it_leaves_out() {
-    let config = pod_security_config(json!({
-        "floors": [{"namespaces": ["kube-*"], "enforce": "baseline"}],
-        "exemptions": {"namespaces": ["kube-public", "other"]},
-    }));
-    let warnings = |more: &[&str]| {
-        let flags = [
-            "register",
-            "--url",
-            "https://127.0.0.1:1",
-            "--dry-run",
-            "--config",
-            scratch::text(&config),
-        ];
-        cli::run(&[&flags, more].concat()).stderr
-    };
-    let floor = r#"warning: the floor "baseline:latest" does not hold in namespace"#;
-    let exempt = format!("{floor} \"kube-public\": it is exempt\n");
-    let system = format!("{floor} \"kube-system\": it is left out without --include-kube-system\n");
-    assert_eq!(warnings(&[]), system + &exempt);
-    assert_eq!(warnings(&["--include-kube-system"]), exempt);
-}
-
-#[test]
 fn check_scan_and_status_say_when_a_label_makes_an_exception_void() {
     let cluster = plugin_cluster();
     let namespace = cluster.namespace(&[(ENFORCE, "baseline")]);

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use harness::environment::config_file;
-use harness::{process, programs};
+use harness::support::check::*;
+use harness::{cli, process, programs, scratch};
+use serde_json::{Value, json};
 
-use super::*;
+use crate::support::*;
 
 fn schema() -> Value {
     serde_json::from_str(&cli::run(&["schema"]).success()).expect("the schema is JSON")
@@ -57,8 +59,6 @@ fn each_object_has_the_keys_that_ravelin_accepts() {
 
 #[test]
 fn a_validator_accepts_every_example_and_refuses_a_wrong_type() {
-    // The environment of moto has a validator and a YAML reader.
-    let python = programs::repository().join(".tools/moto/bin/python");
     let script = "import glob, json, sys, jsonschema, yaml
 schema = json.load(open(sys.argv[1]))
 jsonschema.Draft7Validator.check_schema(schema)
@@ -69,7 +69,8 @@ for file in files:
 config['podSecurity'] = {'warnOnly': 'yes'}
 print(len(files) > 2, jsonschema.Draft7Validator(schema).is_valid(config))";
     let file = scratch::file("schema.json", schema().to_string());
-    let mut command = programs::command(python);
+    // The SAM CLI's environment has a validator and a YAML reader.
+    let mut command = programs::sam_python();
     command.current_dir(programs::repository()).args(["-c", script]).arg(file);
     assert_eq!(process::run(&mut command).success(), "True False\n");
 }

@@ -17,9 +17,7 @@ fn await_closed_port(server: &Server) {
 #[test]
 fn under_load_each_connection_is_answered_until_it_is_told_to_close() {
     const CLIENTS: usize = 16;
-    let cluster = shared_cluster();
-    let namespace = cluster.baseline_namespace();
-    let server = Server::on(&cluster.reader).start();
+    let server = Server::on(&no_cluster()).start_unready();
 
     let under_way = Barrier::new(CLIENTS + 1);
     let client = || {
@@ -27,8 +25,11 @@ fn under_load_each_connection_is_answered_until_it_is_told_to_close() {
         connection.write(b"");
         under_way.wait();
         let is_last = |_: &usize| {
-            let review = privileged(&namespace);
-            assert_violation(&verdict(&review, &connection.send(&Request::review(PATH, &review))));
+            let review = mislabelled();
+            assert_mislabelled(&verdict(
+                &review,
+                &connection.send(&Request::review(PATH, &review)),
+            ));
             connection.is_closing()
         };
         (1..100_000).find(is_last).expect("it is told to close")
@@ -46,11 +47,10 @@ fn under_load_each_connection_is_answered_until_it_is_told_to_close() {
 
 #[test]
 fn a_connection_at_any_stage_gets_one_more_answer() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
+    let review = mislabelled();
     let request = Request::review(PATH, &review).timeout("30s");
     let bytes = on_wire(&request);
-    let server = Server::on(&cluster.reader).start();
+    let server = Server::on(&no_cluster()).start_unready();
 
     // Each has sent this much of the request.
     let mut stages = vec![(server.connect(), 0)];
@@ -73,7 +73,7 @@ fn a_connection_at_any_stage_gets_one_more_answer() {
         for (connection, sent) in &mut stages {
             scope.spawn(|| {
                 connection.write(&bytes[*sent..]);
-                assert_violation(&verdict(&review, &connection.response()));
+                assert_mislabelled(&verdict(&review, &connection.response()));
                 assert!(connection.is_closing());
             });
         }
@@ -83,11 +83,10 @@ fn a_connection_at_any_stage_gets_one_more_answer() {
 
 #[test]
 fn it_waits_for_a_slow_body_but_not_for_an_idle_connection() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
+    let review = mislabelled();
     let bytes = on_wire(&Request::review(PATH, &review).timeout("30s"));
     let (start, end) = bytes.split_at(bytes.len() - 1);
-    let server = Server::on(&cluster.reader).start();
+    let server = Server::on(&no_cluster()).start_unready();
     let (mut slow, mut idle) = (server.connect(), server.connect());
     slow.write(start);
     idle.send(&Request::review(PATH, &review));
@@ -96,6 +95,6 @@ fn it_waits_for_a_slow_body_but_not_for_an_idle_connection() {
     idle.await_end();
     slow.write(end);
 
-    assert_violation(&verdict(&review, &slow.response()));
+    assert_mislabelled(&verdict(&review, &slow.response()));
     assert!(!server.finish().success().contains("did not finish"));
 }

@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::sync::Barrier;
 use std::thread;
 
-use harness::connection::{Connection, on_wire};
+use harness::connection::on_wire;
 use harness::endpoint::{Request, verdict};
 use harness::{Endpoint, Review, Server, procfs, wait};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -12,28 +12,19 @@ use serde_json::json;
 
 use crate::support::*;
 
-const MIB: usize = 1 << 20;
-const SEATS: usize = 512;
+const MAX_CONNECTIONS: usize = 512;
 const STALLED: &str = "it stalls while other large reviews wait";
 
 /// A server that logs whom it hangs up on, and a review that it denies.
 fn start() -> (Server, Review) {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
-    (Server::on(&cluster.reader).flags(&["-v"]).start(), review)
+    (Server::on(&no_cluster()).flags(&["-v"]).start_unready(), mislabelled())
 }
 
 /// The review, followed by spaces up to `size`.
-fn padded(review: &Review, size: usize) -> Request {
+fn space_padded(review: &Review, size: usize) -> Request {
     let mut request = Request::review(PATH, review).timeout("30s");
     request.body.extend_from_slice(" ".repeat(size - request.body.len()).as_bytes());
     request
-}
-
-fn having_sent(server: &Server, bytes: &[u8]) -> Connection {
-    let mut connection = server.connect();
-    connection.write(bytes);
-    connection
 }
 
 fn hung_up_on(server: &Server, reason: &str) -> Vec<String> {
@@ -60,10 +51,10 @@ fn slow_clients_make_way_for_new_ones_and_an_idle_apiserver_does_not() {
         having_sent(&server, &b"GET /metrics HTTP/1.1\r\n\r\n".repeat(100)),
     ];
     let silent = |_| TcpStream::connect(("127.0.0.1", server.port())).unwrap();
-    let _crowd: Vec<_> = (0..SEATS + 100).map(silent).collect();
+    let _silent: Vec<_> = (0..MAX_CONNECTIONS + 100).map(silent).collect();
 
-    assert_violation(&verdict(&review, &server.connect().send(&request)));
-    assert_violation(&verdict(&review, &apiserver.send(&request)));
+    assert_mislabelled(&verdict(&review, &server.connect().send(&request)));
+    assert_mislabelled(&verdict(&review, &apiserver.send(&request)));
     let gone = hung_up_on(&server, "others wait for a connection");
     for connection in &slow {
         assert!(
@@ -73,7 +64,7 @@ fn slow_clients_make_way_for_new_ones_and_an_idle_apiserver_does_not() {
         );
     }
     let files = std::fs::read_dir(format!("/proc/{}/fd", server.process().id())).unwrap().count();
-    assert!(files < SEATS + 50, "{files} files are open");
+    assert!(files < MAX_CONNECTIONS + 50, "{files} files are open");
 }
 
 #[test]
@@ -88,9 +79,9 @@ fn a_head_without_end_is_refused() {
 fn a_flood_of_large_bodies_is_answered_in_bounded_memory() {
     const CLIENTS: usize = 48;
     let (server, review) = start();
-    let valid = on_wire(&padded(&review, 3 * MIB));
+    let valid = on_wire(&space_padded(&review, 3 * MIB));
     // Most are read but not decoded, which would take a debug build too long.
-    let mistyped = on_wire(&padded(&review, 3 * MIB).header("content-type", "text/plain"));
+    let mistyped = on_wire(&space_padded(&review, 3 * MIB).header("content-type", "text/plain"));
     let before = procfs::peak_memory_mib(server.process().id());
 
     let together = Barrier::new(CLIENTS);
@@ -100,7 +91,7 @@ fn a_flood_of_large_bodies_is_answered_in_bounded_memory() {
         connection.write(if is_valid { &valid } else { &mistyped });
         let answer = connection.response();
         match is_valid {
-            true => assert_violation(&verdict(&review, &answer)),
+            true => assert_mislabelled(&verdict(&review, &answer)),
             false => assert_mentions(&answer.body, "non-json content type"),
         }
     };
@@ -117,48 +108,36 @@ fn a_flood_of_large_bodies_is_answered_in_bounded_memory() {
 #[test]
 fn small_reviews_pass_while_large_ones_wait() {
     let (server, review) = start();
-    let bytes = on_wire(&padded(&review, 6 * MIB));
-    // There is room for five at a time.
+    let bytes = on_wire(&space_padded(&review, 6 * MIB));
+    // Five fit in the memory for large bodies.
     let stalled: Vec<_> = (0..60).map(|_| having_sent(&server, &bytes[..MIB / 10])).collect();
-    wait::until("the room has run out", || !hung_up_on(&server, STALLED).is_empty());
+    wait::until("that memory is used up", || !hung_up_on(&server, STALLED).is_empty());
 
     for size in [5 << 10, 64 << 10] {
-        assert_violation(&verdict(&review, &server.send(&padded(&review, size))));
+        assert_mislabelled(&verdict(&review, &server.send(&space_padded(&review, size))));
     }
     assert!(hung_up_on(&server, STALLED).len() < stalled.len() - 10);
 }
 
 #[test]
-fn a_large_review_takes_the_room_of_a_client_that_stopped_sending() {
+fn a_large_review_takes_the_memory_of_a_client_that_stopped_sending() {
     let (server, review) = start();
-    let large = padded(&review, 6 * MIB);
+    let large = space_padded(&review, 6 * MIB);
     let start = &on_wire(&large)[..MIB / 10];
     let _stalled = [(); 5].map(|()| having_sent(&server, start));
 
-    assert_violation(&verdict(&review, &server.connect().send(&large)));
+    assert_mislabelled(&verdict(&review, &server.connect().send(&large)));
     assert!(!hung_up_on(&server, STALLED).is_empty());
 }
 
 #[test]
-fn a_large_review_takes_the_room_of_a_client_that_never_reads() {
+fn a_large_review_takes_the_memory_of_a_client_that_never_reads() {
     let (server, review) = start();
     // The response repeats the uid, and is more than the kernel's buffers hold.
     let echoed = review.clone().with("uid", json!("u".repeat(6 * MIB - 4096)));
     let echoed = on_wire(&Request::review(PATH, &echoed).timeout("30s"));
     let _deaf = [(); 5].map(|()| having_sent(&server, &echoed));
 
-    assert_violation(&verdict(&review, &server.connect().send(&padded(&review, 6 * MIB))));
+    assert_mislabelled(&verdict(&review, &server.connect().send(&space_padded(&review, 6 * MIB))));
     assert!(server.process().stdout().contains(STALLED));
-}
-
-#[test]
-fn a_review_that_waits_for_the_apiserver_holds_up_no_other() {
-    let flags = ["--client-qps-limit", "0.001", "--client-qps-burst", "1"];
-    let server = Server::on(&shared_cluster().reader).flags(&flags).start();
-    let lookup = Request::review(PATH, &privileged("missing")).timeout("30s");
-    server.send(&lookup);
-
-    let _waiting = [(); 32].map(|()| having_sent(&server, &on_wire(&lookup)));
-    assert_allowed(&server.review(PATH, &privileged("default")));
-    assert_eq!(server.process().logged("decision").len(), 2);
 }

@@ -1,13 +1,13 @@
 //! `template.yaml`, as CloudFormation sees it after both transforms.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use catalog::{ENDPOINTS, template_name};
-use harness::{process, programs};
+use harness::{process, programs, scratch};
+use serde_json::{Value, json};
 
-use super::*;
 use crate::support::{assert_mentions, text};
 
 struct Stack {

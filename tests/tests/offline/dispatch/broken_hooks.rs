@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use harness::endpoint::{Request, verdict};
+use harness::support::dispatch::*;
 use harness::tls::Certificates;
 use harness::webhooks::{Answer, Call, Webhooks, ca_bundle};
 use harness::{Endpoint, Review, fault, scratch};
 use serde_json::{Value, json};
 
-use super::{
-    MUTATE, STAGES, VALIDATE, config_map, creation, ignoring, patch_of, section, serve, with,
-};
 use crate::support::{assert_allowed, assert_mentions, text};
 
 const SECRET: &str = "s3cr3t";

@@ -1,21 +1,17 @@
 //! What the two endpoints send and answer.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use harness::endpoint::{Request, verdict};
+use harness::connection::on_wire;
+use harness::endpoint::Request;
 use harness::environment::config_file;
+use harness::support::dispatch::*;
 use harness::webhooks::{Answer, Call, Webhooks, configuration, dispatch_section, rule};
-use harness::{Emulator, Endpoint, Environment, Review, cli, programs, scratch, wait};
-use serde_json::{Value, json};
+use harness::{Emulator, Endpoint, Environment, Review, procfs, programs, wait};
+use serde_json::json;
 
-use super::{
-    MUTATE, STAGES, VALIDATE, config, creation, function, ignoring, patch_of, section, serve, with,
-};
-use crate::support::{assert_allowed, assert_mentions, moto, shared_cluster, text};
-
-fn paths(calls: &[Call]) -> String {
-    calls.iter().map(|call| call.path.as_str()).collect::<Vec<_>>().join(" ")
-}
+use crate::support::{assert_allowed, assert_mentions, text};
 
 #[test]
 fn validators_run_at_once_and_the_first_refusal_in_order_lists_the_others() {
@@ -259,100 +255,42 @@ fn a_mutator_that_needs_another_version_fails_aloud() {
 }
 
 #[test]
-fn the_namespace_is_read_once_and_only_if_nothing_else_tells() {
-    let (cluster, webhooks) = (shared_cluster(), Webhooks::start(Call::allow));
-    let namespace = cluster.namespace(&[("team", "a")]);
-    let entry = |name, key: &str, value: &str| {
-        ignoring(with(
-            webhooks.entry(name),
-            json!({"namespaceSelector": {"matchLabels": {key: value}}}),
-        ))
-    };
-    let by_name = entry("named", "kubernetes.io/metadata.name", &namespace);
-    let hooks = [entry("a", "team", "a"), entry("b", "team", "b"), by_name.clone()];
-    let (section, by_name) = (section(&hooks, &hooks), section(&[], &[by_name]));
-    let review = creation().with("namespace", json!(namespace));
+fn a_costly_expression_does_not_stop_serve() {
+    let expression = "object.data.all(a, object.data.all(b, object.data.all(c, true)))";
+    let fields = json!({
+        "rules": [rule(&["CREATE"], "", &["configmaps"])],
+        "matchConditions": [{"name": "costly", "expression": expression}],
+    });
+    let server = serve(&section(&[with(Webhooks::start(Call::allow).entry("a"), fields)], &[]));
+    let mut object = config_map("large");
+    object["data"] = (0..2000).map(|key| (key.to_string(), "")).collect();
 
-    // These have no kubeconfig, so a lookup fails, whatever the failure policy.
-    let blind = function(VALIDATE, &section, Environment::new());
-    let message = format!("Internal error occurred: failed to look up namespace \"{namespace}\"");
-    assert_eq!(blind.review(VALIDATE, &review)["status"]["message"], message);
-    assert_allowed(&blind.review(VALIDATE, &review.clone().with("operation", json!("DELETE"))));
-    assert_allowed(&blind.review(&first_entry_path(&section), &review));
-    assert_allowed(&function(MUTATE, &by_name, Environment::new()).review(MUTATE, &review));
-    assert_eq!(paths(&webhooks.take_calls()), "a named");
-
-    let seeing = function(MUTATE, &section, Environment::new().kubeconfig(&cluster.reader));
-    assert_allowed(&seeing.review(&format!("{MUTATE}/default.outdated"), &review));
-    assert_eq!(paths(&webhooks.take_calls()), "a named");
-    let missing = scratch::unique("missing");
-    let status = &seeing.review(MUTATE, &creation().with("namespace", json!(missing)))["status"];
-    assert_eq!(
-        (&status["code"], text(&status["message"])),
-        (&json!(404), &*format!("namespaces \"{missing}\" not found"))
-    );
-    let reads = |name: &str| {
-        let is_read = |event: &&Value| event["requestURI"] == format!("/api/v1/namespaces/{name}");
-        cluster.audit_events().iter().filter(is_read).count()
-    };
-    wait::until("the last read is in the audit log", || reads(&missing) > 0);
-    assert_eq!(reads(&namespace), 1);
-}
-
-fn first_entry_path(section: &Value) -> String {
-    let (config, base) = (config(section), "https://ravelin.example.com");
-    let output =
-        cli::run(&["register", "--dry-run", "--url", base, "--config", scratch::text(&config)])
-            .success();
-    let mut paths = output.lines().filter_map(|line| Some(line.split_once(base)?.1));
-    paths.find(|path| path.starts_with(VALIDATE)).unwrap().to_owned()
+    let cpu_time = || procfs::cpu_time(server.process().id());
+    let (idle, mut connection) = (cpu_time(), server.connect());
+    connection.write(&on_wire(&Request::review(VALIDATE, &Review::create("shop", object))));
+    wait::until("the expression is under way", || cpu_time() > idle + Duration::from_millis(500));
+    assert_eq!(server.get("/healthz").status, 200);
 }
 
 #[test]
-fn each_cluster_has_its_own_url_and_token_which_follows_a_rotation() {
-    let webhooks = Webhooks::start(|call| match call.authorization.as_deref() {
-        Some("Bearer old-t0ken") if call.request()["name"] == "rotated" => {
-            Answer::Http(401, String::new(), String::new())
-        }
-        _ => call.allow(),
-    });
-    let entry =
-        with(webhooks.entry("a"), json!({"clientConfig": webhooks.client_config("for/{cluster}")}));
-    let (mut section, secret) = (section(&[entry], &[]), scratch::unique("ravelin/dispatch/a"));
-    section["hooks"] =
-        json!({"a.example.com": {"bearerTokenSecret": format!("{secret}/{{cluster}}")}});
-    moto().create_secret(&format!("{secret}/east"), "old-t0ken\n");
-    let start = |callers: Value| {
-        let config =
-            json!({"dispatch": section, "callers": callers, "clusters": {"east": {}, "west": {}}});
-        let environment =
-            Environment::new().config(&config_file(config)).set("AWS_ENDPOINT_URL", moto().url());
-        Emulator::start(&programs::binary("dispatch-validate"), &environment)
-    };
-    let function = start(json!({"trustNetwork": true}));
-    let ask = |cluster: &str, name: &str| {
-        let review = creation().with("name", json!(name));
-        verdict(
-            &review,
-            &function.send(&Request::review(&format!("{VALIDATE}/{cluster}"), &review)),
-        )
-    };
-    assert_allowed(&ask("east", "first"));
-    moto().put_secret(&format!("{secret}/east"), "new-t0ken");
-    assert_allowed(&ask("east", "cached"));
-    assert_allowed(&ask("east", "rotated"));
-    assert_mentions(
-        text(&ask("west", "first")["status"]["message"]),
-        "its bearer token cannot be read",
-    );
-
-    let calls = webhooks.take_calls();
-    let tokens: Vec<_> = calls.iter().map(|call| call.authorization.as_deref().unwrap()).collect();
-    assert_eq!(tokens, ["old", "old", "old", "new"].map(|age| format!("Bearer {age}-t0ken")));
-    assert!(calls.iter().all(|call| call.path == "for/east"));
-    assert!(!function.process().stdout().contains("t0ken"));
-
-    let open = start(json!({}));
-    open.invoke(&json!({}));
-    assert_mentions(&open.process().stdout(), "dispatch-validate writes to cluster");
+fn naming_an_entry_gets_no_caller_past_the_checks() {
+    const DIGEST_OF_ABC: &str =
+        "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    let webhooks = Webhooks::start(|call| call.deny(403, "no"));
+    let config = config_file(json!({
+        "dispatch": section(&[webhooks.entry("a")], &[]),
+        "clusters": {"prod": {"callers": {"pathTokens": [DIGEST_OF_ABC]}}},
+    }));
+    let binary = programs::binary("dispatch-validate");
+    let function = Emulator::start(&binary, &Environment::new().config(&config));
+    for rest in ["prod.a", "prod.a/wrong", "prod.abc", "prod/abc.a", "a.prod/abc", ".prod/abc"] {
+        let request = Request::review(&format!("{VALIDATE}/{rest}"), &creation());
+        assert_eq!(function.send(&request).status, 403, "{rest}");
+    }
+    assert!(webhooks.take_calls().is_empty());
+    for rest in ["prod/abc", "prod./abc", "prod.a.b/abc", "prod.shadow-00000000/abc"] {
+        let verdict = function.review(&format!("{VALIDATE}/{rest}"), &creation());
+        let message = r#"admission webhook "a.example.com" denied the request: no"#;
+        assert_eq!(verdict["status"]["message"], message, "{rest}");
+    }
 }

@@ -12,7 +12,7 @@ use crate::support::*;
 #[test]
 fn it_makes_an_authority_once_and_keeps_the_keys_private() {
     let folder = scratch::folder("state").join("not-made-yet");
-    let start = || Server::on(&shared_cluster().reader).cert_dir(&folder).start();
+    let start = || Server::on(&no_cluster()).cert_dir(&folder).start_unready();
     let contents =
         || ["ca.crt", "ca.key", "tls.crt", "tls.key"].map(|name| scratch::read(&folder.join(name)));
 
@@ -45,7 +45,7 @@ fn it_makes_an_authority_once_and_keeps_the_keys_private() {
 #[test]
 fn changed_files_are_reloaded_and_half_a_change_is_not() {
     let (old, new) = (Certificates::generate(), Certificates::generate());
-    let server = Server::on(&shared_cluster().reader).certificates(&old).start();
+    let server = Server::on(&no_cluster()).certificates(&old).start_unready();
     let healthz = format!("{}/healthz", server.url());
     let serves =
         |certificates: &Certificates| Client::trusting(&certificates.ca_file).is_ok(&healthz);

@@ -1,8 +1,10 @@
 //! The formats of `ravelin check`, and text that must stay text in them.
 
-use harness::{generate, process, programs};
+use harness::support::check::*;
+use harness::{cli, generate, process, programs, scratch};
+use serde_json::{Value, json};
 
-use super::*;
+use crate::support::*;
 
 const HOSTILE: &str = "a\u{1b}[2J\u{9b}\u{7f}\u{202e}\r\n::error::]]><b c=\"'&amp;[d](e)";
 const SPELT_OUT: &str = r#"a\u001b[2J\u009b\u007f\u202e\u000d\u000a::error::]]><b c="'&amp;[d](e)"#;

@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const MIB: usize = 1024 * 1024;
-
 #[track_caller]
 fn assert_status(answer: &Response, code: u16, cause: &str) {
     assert_eq!(answer.status, code, "{}", answer.body);
@@ -19,28 +17,9 @@ fn assert_status(answer: &Response, code: u16, cause: &str) {
     assert_mentions(text(&status["message"]), cause);
 }
 
-/// A review whose JSON nests `depth` deep, in a field that nothing reads.
-fn nested(review: &Review, depth: usize) -> String {
-    // The review, its request and the object are three levels.
-    let arrays = "[".repeat(depth - 3) + &"]".repeat(depth - 3);
-    let mut review = review.0.clone();
-    review["request"]["object"]["extra"] = json!("here");
-    review.to_string().replace(r#""here""#, &arrays)
-}
-
-/// A review of exactly `size` bytes.
-fn padded(review: &Review, size: usize) -> String {
-    let mut review = review.0.clone();
-    review["request"]["object"]["metadata"]["annotations"] = json!({"padding": ""});
-    let padding = "x".repeat(size - review.to_string().len());
-    review["request"]["object"]["metadata"]["annotations"]["padding"] = json!(padding);
-    review.to_string()
-}
-
 #[test]
 fn what_is_no_review_gets_400_and_the_next_request_is_served() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
+    let review = mislabelled();
     let edited = |field: &str, value: Value| {
         let mut body = review.0.clone();
         body[field] = value;
@@ -64,31 +43,10 @@ fn what_is_no_review_gets_400_and_the_next_request_is_served() {
         ),
     ];
 
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
+    on_both_hosts(&no_cluster(), json!({}), |endpoint| {
         for (request, cause) in &cases {
             assert_status(&endpoint.send(request), 400, cause);
-            assert_violation(&endpoint.review(PATH, &review));
-        }
-    });
-}
-
-#[test]
-fn unusual_but_legal_requests_are_decided() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
-    let mut requests = vec![
-        Request::review(PATH, &review).header("content-type", "application/json; charset=utf-8"),
-        Request::new(PATH, nested(&review, 128)),
-        Request::new(PATH, padded(&review, 4 * MIB)),
-    ];
-    for malformed in ["", "soon", "5", "-", "1e999s", "99999999999999999999999h"] {
-        requests.push(Request::review(PATH, &review).timeout(malformed));
-    }
-
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
-        for request in &requests {
-            println!("timeout {:?}, {} bytes", request.timeout, request.body.len());
-            assert_violation(&verdict(&review, &endpoint.send(request)));
+            assert_mislabelled(&endpoint.review(PATH, &review));
         }
     });
 }
@@ -96,13 +54,12 @@ fn unusual_but_legal_requests_are_decided() {
 /// Lambda refuses such an event itself, so only `serve` can be shown one.
 #[test]
 fn a_body_over_six_mebibytes_gets_413() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
-    let server = Server::on(&cluster.reader).start();
+    let review = mislabelled();
+    let server = Server::on(&no_cluster()).start_unready();
 
     let too_large = Request::new(PATH, padded(&review, 6 * MIB + 1));
     assert_status(&server.send(&too_large), 413, "6291456");
-    assert_violation(&verdict(
+    assert_mislabelled(&verdict(
         &review,
         &server.send(&Request::new(PATH, padded(&review, 6 * MIB))),
     ));
@@ -110,12 +67,11 @@ fn a_body_over_six_mebibytes_gets_413() {
 
 #[test]
 fn only_the_endpoints_paths_take_reviews() {
-    let cluster = shared_cluster();
-    let review = privileged(&cluster.baseline_namespace());
+    let review = mislabelled();
 
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
+    on_both_hosts(&no_cluster(), json!({}), |endpoint| {
         for path in ["/pod-security", "/pod-security/default", "/"] {
-            assert_violation(&endpoint.review(path, &review));
+            assert_mislabelled(&endpoint.review(path, &review));
         }
         for path in ["/pod-securityx", "/default", "/pod/mutate"] {
             let answer = endpoint.send(&Request::review(path, &review));
@@ -136,26 +92,23 @@ fn only_the_endpoints_paths_take_reviews() {
 
 #[test]
 fn a_v1beta1_review_is_answered_as_v1beta1() {
-    let cluster = shared_cluster();
-    let mut review = privileged(&cluster.baseline_namespace());
+    let mut review = mislabelled();
     review.0["apiVersion"] = json!("admission.k8s.io/v1beta1");
 
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
-        assert_violation(&endpoint.review(PATH, &review));
+    on_both_hosts(&no_cluster(), json!({}), |endpoint| {
+        assert_mislabelled(&endpoint.review(PATH, &review));
     });
 }
 
 #[test]
 fn a_pod_of_the_wrong_shape_is_denied() {
-    let cluster = shared_cluster();
-    let namespace = cluster.baseline_namespace();
     let pod = generate::restricted_pod("web");
     let edited = |pointer: &str, value: Value| {
         let mut pod = pod.clone();
         *pod.pointer_mut(pointer).unwrap() = value;
         pod
     };
-    let creating = |object| Review::create(&namespace, pod.clone()).with("object", object);
+    let creating = |object| Review::create("shop", pod.clone()).with("object", object);
     let malformed = "failed to decode object";
     let cases = [
         (creating(edited("/spec/containers", json!("app"))), malformed),
@@ -167,14 +120,14 @@ fn a_pod_of_the_wrong_shape_is_denied() {
         (creating(json!(7)), malformed),
         (creating(Value::Null), "failed to decode pod"),
         (creating(json!({"apiVersion": "v1", "kind": "Namespace"})), "failed to decode pod"),
-        (Review::update(&namespace, Value::Null, pod.clone()), "failed to decode old pod"),
+        (Review::update("shop", Value::Null, pod.clone()), "failed to decode old pod"),
         (
-            Review::update(&namespace, edited("/spec", json!(1)), pod.clone()),
+            Review::update("shop", edited("/spec", json!(1)), pod.clone()),
             "failed to decode old object",
         ),
     ];
 
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
+    on_both_hosts(&no_cluster(), json!({}), |endpoint| {
         for (review, message) in &cases {
             let verdict = endpoint.review(PATH, review);
             let status = json!({
@@ -191,43 +144,20 @@ fn a_pod_of_the_wrong_shape_is_denied() {
             );
             assert!(text(&verdict["auditAnnotations"]["error"]).starts_with(message), "{verdict}");
         }
-        assert_violation(&endpoint.review(PATH, &privileged(&namespace)));
+        assert_mislabelled(&endpoint.review(PATH, &mislabelled()));
     });
 }
 
 #[test]
 fn a_workload_of_the_wrong_shape_is_allowed_with_the_error() {
-    let cluster = shared_cluster();
     let mut deployment = generate::workload("Deployment", &generate::privileged_pod("web"));
     deployment["spec"]["template"]["spec"]["containers"] = json!("app");
-    let review = Review::create(&cluster.baseline_namespace(), deployment);
+    let review = Review::create("shop", deployment);
 
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
+    on_both_hosts(&no_cluster(), json!({}), |endpoint| {
         let verdict = endpoint.review(PATH, &review);
         assert_allowed(&verdict);
         let error = text(&verdict["auditAnnotations"]["error"]);
         assert!(error.starts_with("failed to decode object: "), "{error}");
-    });
-}
-
-#[test]
-fn null_means_absent() {
-    let cluster = shared_cluster();
-    let mut pod = generate::privileged_pod("web");
-    pod["metadata"]["annotations"] = Value::Null;
-    for field in ["securityContext", "initContainers", "volumes", "hostNetwork", "os"] {
-        pod["spec"][field] = Value::Null;
-    }
-    pod["spec"]["containers"][0]["ports"] = Value::Null;
-    for field in ["capabilities", "procMount", "seccompProfile", "appArmorProfile"] {
-        pod["spec"]["containers"][0]["securityContext"][field] = Value::Null;
-    }
-    let mut review = Review::create(&cluster.baseline_namespace(), pod);
-    for field in ["subResource", "requestSubResource", "dryRun", "options", "userInfo"] {
-        review = review.with(field, Value::Null);
-    }
-
-    on_both_hosts(&cluster.reader, json!({}), |endpoint| {
-        assert_violation(&endpoint.review(PATH, &review));
     });
 }

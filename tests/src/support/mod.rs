@@ -1,0 +1,7 @@
+//! What the `e2e` and `offline` tests share. None of it starts a cluster.
+
+pub mod check;
+pub mod common;
+pub mod dispatch;
+pub mod onboard;
+pub mod similar_pods;

@@ -1,0 +1,5 @@
+//! `ravelin check`.
+
+mod files;
+mod reports;
+mod verdicts;

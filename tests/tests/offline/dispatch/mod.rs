@@ -1,0 +1,6 @@
+//! The dispatcher, in front of webhooks on this machine.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of tests")]
+
+mod broken_hooks;
+mod reviews;

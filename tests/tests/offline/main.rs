@@ -1,0 +1,16 @@
+//! Tests of the built binaries that need no cluster: only the Lambda emulator and the SAM CLI.
+
+mod bad_input;
+mod check;
+mod command_line;
+mod dispatch;
+mod game_servers;
+mod injectors;
+mod logs;
+mod onboard;
+mod pod_security;
+mod schema;
+mod serve;
+mod strategic_merge;
+mod support;
+mod template;

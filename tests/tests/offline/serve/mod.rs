@@ -1,0 +1,5 @@
+//! `ravelin serve` as an HTTPS server.
+
+mod certificates;
+mod clients;
+mod shutdown;
