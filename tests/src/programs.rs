@@ -17,8 +17,15 @@ pub fn tool_folder() -> PathBuf {
     repository().join(".tools/bin")
 }
 
-/// A third-party program.
+/// The programs that `scripts/test --quick` installs for its tests. No cluster is among them.
+const QUICK_TOOLS: [&str; 2] = ["aws-lambda-rie", "sam"];
+
+/// A third-party program. With `RAVELIN_QUICK` set, only one that a quick test may use.
 pub fn tool(name: &str) -> PathBuf {
+    assert!(
+        env::var_os("RAVELIN_QUICK").is_none() || QUICK_TOOLS.contains(&name),
+        "a quick test may not run {name}: move it to a test target named e2e or cluster"
+    );
     let path = tool_folder().join(name);
     assert!(path.is_file(), "{} is missing: run scripts/install-tools", path.display());
     path
