@@ -258,13 +258,13 @@ fn other_configurations_are_left_alone() {
 #[test]
 fn a_configuration_that_only_has_our_name_is_left_alone() {
     let cluster = exclusive_cluster();
-    let namesake =
+    let foreign =
         create_configuration(&cluster, REGISTRATION, &[foreign_hook("pods.example.com", "pods")]);
     let server = Server::on(&cluster.reader).start();
 
     assert_mentions(&refusal(&cluster, server.url(), server.ca_file()), REGISTRATION);
     cli::run_on(cluster.admin_kubeconfig(), &["unregister"]);
-    assert_eq!(cluster.snapshot(), [namesake]);
+    assert_eq!(cluster.snapshot(), [foreign]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Game servers: API calls per admission, and latency alone and in a crowd.
+//! Game servers: API calls per admission, and latency alone and with many clients.
 
 use std::sync::Barrier;
 use std::thread;
@@ -15,8 +15,8 @@ use crate::program::Binaries;
 use crate::statistics::percentile;
 
 const CALLS_TARGET: f64 = 5.0;
-const CROWD_P99_TARGET_MS: f64 = 1000.0;
-const CROWD: usize = 50;
+const CONCURRENT_P99_TARGET_MS: f64 = 1000.0;
+const CLIENTS: usize = 50;
 const ROUNDS: usize = 3;
 const ALONE: usize = 30;
 /// The default range would be used up by the pods that are measured.
@@ -37,14 +37,14 @@ pub fn run(binaries: &Binaries) {
     let user = cluster.user_with_rbac("ravelin", &["--config", scratch::text(&config)]);
     let environment = Environment::new().config(&config).kubeconfig(&cluster.kubeconfig(&user));
     let start = |_| Emulator::start(&binaries.ours("game-server-pod"), &environment);
-    let bench = Bench { instances: (0..CROWD).map(start).collect(), cluster, user };
+    let bench = Bench { instances: (0..CLIENTS).map(start).collect(), cluster, user };
 
     markdown::section("Game servers", "The API calls are counted in the apiserver's audit log.");
     markdown::table(["One admission, uncontended", "API calls", "Target"], bench.count_calls());
 
     markdown::paragraph(&format!(
         "Latency is that of warm instances: {ALONE} pods one at a time, and {ROUNDS} rounds of \
-         {CROWD} at once."
+         {CLIENTS} at once."
     ));
     let rows = [100, 1000].into_iter().flat_map(|taken| bench.time_host_ports(taken));
     let rows: Vec<_> = rows.collect();
@@ -131,23 +131,29 @@ impl Bench {
             (0..count).map(|ordinal| creation(&pod(ordinal))).collect::<Vec<_>>()
         };
         let title = |how: &str| format!("HostPort, {taken} taken, {how}");
-        let adopting = self.together(&creations(CROWD));
+        let adopting = self.together(&creations(CLIENTS));
         let alone = self.in_turn(&creations(ALONE));
-        let crowds: Vec<_> = (0..ROUNDS).flat_map(|_| self.together(&creations(CROWD))).collect();
+        let concurrent: Vec<_> =
+            (0..ROUNDS).flat_map(|_| self.together(&creations(CLIENTS))).collect();
         [
             row(&title("50 with no ledgers yet"), &adopting, None),
             row(&title("1 at a time"), &alone, None),
-            row(&title("50 at once"), &crowds, Some(CROWD_P99_TARGET_MS)),
+            row(&title("50 at once"), &concurrent, Some(CONCURRENT_P99_TARGET_MS)),
         ]
     }
 
     fn time_load_balancers(&self) -> [[String; 4]; 2] {
         let updates = |count| (0..count).map(self.nlb_pods()).map(update).collect::<Vec<_>>();
         let alone = self.in_turn(&updates(ALONE));
-        let crowds: Vec<_> = (0..ROUNDS).flat_map(|_| self.together(&updates(CROWD))).collect();
+        let concurrent: Vec<_> =
+            (0..ROUNDS).flat_map(|_| self.together(&updates(CLIENTS))).collect();
         [
             row("NLB, 1 at a time", &alone, None),
-            row("NLB, 50 at once, filling a new balancer", &crowds, Some(CROWD_P99_TARGET_MS)),
+            row(
+                "NLB, 50 at once, filling a new balancer",
+                &concurrent,
+                Some(CONCURRENT_P99_TARGET_MS),
+            ),
         ]
     }
 

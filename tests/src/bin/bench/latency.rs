@@ -13,10 +13,10 @@ use crate::program::Binaries;
 use crate::statistics::{in_turn, percentile};
 
 const ROUNDS: usize = 5;
-const CROWD: usize = 50;
+const CLIENTS: usize = 50;
 /// Per round and way of checking.
 const ALONE_CREATIONS: usize = 200;
-const CROWD_CREATIONS: usize = 500;
+const CONCURRENT_CREATIONS: usize = 500;
 
 const UNCHECKED: &str = "unchecked";
 const BUILT_IN: &str = "built-in";
@@ -33,7 +33,7 @@ pub fn run(binaries: &Binaries) {
     let always = config_file(json!({"podSecurity": {"skipLookupForCompliantPods": false}}));
     let functions = [("function", environment.clone()), ("lookup", environment.config(&always))];
     let functions = functions.map(|(name, environment)| {
-        (name, LambdaWatch::start_many(&binaries.ours("pod-security"), CROWD, &environment))
+        (name, LambdaWatch::start_many(&binaries.ours("pod-security"), CLIENTS, &environment))
     });
 
     let mut hooks: Vec<_> = running.iter().map(|(name, it)| (*name, it.client_config())).collect();
@@ -50,11 +50,11 @@ pub fn run(binaries: &Binaries) {
 
     let (creator, pod) = (Creator::new(&cluster), Case::compliant().manifest());
     let requests: Vec<_> = namespaces.iter().map(|it| creator.pod_request(it, &pod)).collect();
-    let mut clients: Vec<_> = (0..CROWD).map(|_| creator.connect()).collect();
+    let mut clients: Vec<_> = (0..CLIENTS).map(|_| creator.connect()).collect();
     in_turn(1, &requests, |request| creation::together(&mut clients, request, 2));
 
-    let crowd = in_turn(ROUNDS, &requests, |request| {
-        creation::together(&mut clients, request, CROWD_CREATIONS / CROWD)
+    let concurrent = in_turn(ROUNDS, &requests, |request| {
+        creation::together(&mut clients, request, CONCURRENT_CREATIONS / CLIENTS)
     });
     // One client can change the namespace with every pod.
     let alone = in_turn(ROUNDS * ALONE_CREATIONS, &requests, |request| {
@@ -68,14 +68,14 @@ pub fn run(binaries: &Binaries) {
         &format!(
             "A compliant pod is created in one apiserver, where each way of checking has a \
              namespace, and they take turns for {ROUNDS} rounds. Added is the difference from no \
-             check in the same round. The function has {CROWD} warm instances behind `cargo lambda \
+             check in the same round. The function has {CLIENTS} warm instances behind `cargo lambda \
              watch`, whose time as a gateway is included. Clients, apiserver, etcd and webhooks \
-             share the cores, so with {CROWD} clients most of the time is spent waiting for one."
+             share the cores, so with {CLIENTS} clients most of the time is spent waiting for one."
         ),
     );
     report("1 client", &namespaces, &alone);
-    let crowd: Vec<_> = crowd.iter().map(|rounds| rounds.concat()).collect();
-    report(&format!("{CROWD} clients"), &namespaces, &crowd);
+    let concurrent: Vec<_> = concurrent.iter().map(|rounds| rounds.concat()).collect();
+    report(&format!("{CLIENTS} clients"), &namespaces, &concurrent);
 }
 
 /// One in which the built-in plugin leaves `exempt` namespaces alone.

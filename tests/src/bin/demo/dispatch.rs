@@ -6,9 +6,9 @@ use harness::webhooks::{Answer, Call, Webhooks};
 use harness::{scratch, wait};
 use serde_json::{Map, json};
 
-use crate::stage::{Stage, step};
+use crate::components::{Components, step};
 
-pub fn run(stage: &mut Stage) {
+pub fn run(components: &mut Components) {
     step("Starting three webhooks, in place of policy.example.com");
     let webhooks = Webhooks::start(policies);
     let example = |name: &str| scratch::read(&Path::new("examples/dispatch").join(name));
@@ -19,24 +19,24 @@ pub fn run(stage: &mut Stage) {
     scratch::write(&config.with_file_name("hooks.yaml"), hooks);
     println!("{}", webhooks.url());
 
-    stage.deploy("dispatch-validate", scratch::text(&config));
+    components.deploy("dispatch-validate", scratch::text(&config));
     wait::until("the apiserver calls the dispatcher", || {
         let path = "/api/v1/namespaces/default/configmaps?dryRun=All";
-        stage.cluster.api().post(path, &json!({"metadata": {"name": "canary"}})).status == 403
+        components.cluster.api().post(path, &json!({"metadata": {"name": "canary"}})).status == 403
     });
 
     step("A good ConfigMap is admitted");
-    stage.kubectl(&["create", "-f", "examples/dispatch/good.yaml"]).success();
+    components.kubectl(&["create", "-f", "examples/dispatch/good.yaml"]).success();
 
     step("One that breaks two policies hears of both at once");
-    let error = stage.kubectl(&["create", "-f", "examples/dispatch/bad.yaml"]).failure(1);
+    let error = components.kubectl(&["create", "-f", "examples/dispatch/bad.yaml"]).failure(1);
     assert!(error.contains("owner.policy") && error.contains("passwords.policy"), "one is missing");
 
     step("One that only the shadow policy refuses is admitted");
-    stage.kubectl(&["create", "-f", "examples/dispatch/large.yaml"]).success();
+    components.kubectl(&["create", "-f", "examples/dispatch/large.yaml"]).success();
 
     step("The function logged what the shadow policy would have done");
-    let lines = stage.show_logged("shadow", "large");
+    let lines = components.show_logged("shadow", "large");
     assert!(lines.iter().any(|line| line["verdict"] == "deny"), "no denial was logged");
 }
 

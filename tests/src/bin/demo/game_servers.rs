@@ -4,23 +4,25 @@ use harness::game::{self, GamePod};
 use harness::wait;
 use serde_json::Value;
 
-use crate::stage::{Stage, step};
+use crate::components::{Components, step};
 
-pub fn run(stage: &mut Stage) {
+pub fn run(components: &mut Components) {
     step("Adding the kinds and a node. This demo makes the controller's and the kubelet's writes");
-    game::prepare(&stage.cluster, "examples/game-servers/crds.yaml".as_ref());
-    stage
+    game::prepare(&components.cluster, "examples/game-servers/crds.yaml".as_ref());
+    components
         .deploy_each(&["game-server-pod", "game-server-set"], "examples/game-servers/ravelin.yaml");
-    let (api, sets) = (stage.cluster.api(), game::collection("default", "gameserversets"));
+    let (api, sets) = (components.cluster.api(), game::collection("default", "gameserversets"));
     wait::until("the apiserver calls the webhooks", || {
         api.post(&format!("{sets}?dryRun=All"), &game::set("", &[])).status == 403
     });
     let apply = |name: &str| -> Value {
-        stage.kubectl(&["apply", "-f", &format!("examples/game-servers/{name}.yaml")]).success();
+        components
+            .kubectl(&["apply", "-f", &format!("examples/game-servers/{name}.yaml")])
+            .success();
         api.get(&format!("{sets}/{name}")).success()
     };
     let bring_up = |set: &Value, ordinal| {
-        let pod = GamePod::of(&stage.cluster, "default", set, ordinal);
+        let pod = GamePod::of(&components.cluster, "default", set, ordinal);
         let status = pod.bring_up();
         assert_eq!(status["currentNetworkState"], "Ready");
         println!("{} is reached at {}", pod.name, status["externalAddresses"]);
@@ -33,18 +35,20 @@ pub fn run(stage: &mut Stage) {
 
     step("A pod of an NLB set gets a port on the load balancer, a Service and a TargetGroup");
     bring_up(&apply("lobby"), 0);
-    stage.kubectl(&["get", "services,targetgroups", "-l", "managed-by=game.kruise.io"]).success();
+    components
+        .kubectl(&["get", "services,targetgroups", "-l", "managed-by=game.kruise.io"])
+        .success();
 
     step("The ports are recorded in the cluster, not in the function");
     let data = r#"jsonpath={range .items[*]}{.data}{"\n"}{end}"#;
-    let ledgers = stage.kubectl(&["get", "configmaps", "-n", "ravelin", "-o", data]).success();
+    let ledgers = components.kubectl(&["get", "configmaps", "-n", "ravelin", "-o", data]).success();
     assert_eq!(ledgers.matches(r#""p."#).count(), 3, "a port is not recorded");
 
     step("A set cannot change its network type");
     let patch = r#"{"spec":{"network":{"networkType":"Kubernetes-NodePort"}}}"#;
-    let error = stage.kubectl(&["patch", "gameserverset/arena", "--type=merge", "-p", patch]);
+    let error = components.kubectl(&["patch", "gameserverset/arena", "--type=merge", "-p", patch]);
     assert!(error.failure(1).contains("change network type is not allowed"));
 
     step("The function logged its decisions");
-    stage.show_decisions("arena-0");
+    components.show_decisions("arena-0");
 }

@@ -1,12 +1,12 @@
 //! Shows a webhook guarding a real apiserver. `scripts/demo` builds and runs it.
 
+mod components;
 mod controller_mesh;
 mod dispatch;
 mod fluent_pvc;
 mod game_servers;
 mod pod_security;
 mod rollout;
-mod stage;
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,9 +16,9 @@ use harness::{cleanup, programs};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::stage::Stage;
+use crate::components::Components;
 
-type Demo = fn(&mut Stage);
+type Demo = fn(&mut Components);
 
 /// The first is the default.
 const DEMOS: [(&str, Demo); 6] = [
@@ -43,14 +43,14 @@ fn main() -> ExitCode {
 
     // A failure has printed its message and the logs by the time it is caught.
     let outcome = panic::catch_unwind(|| {
-        let mut stage = Stage::start();
-        demo(&mut stage);
+        let mut components = Components::start();
+        demo(&mut components);
         FINISHED.store(true, Ordering::SeqCst);
         if keep {
-            stage.invite();
+            components.invite();
             park();
         }
-        stage::step("Cleaning up");
+        components::step("Cleaning up");
     });
     cleanup::exit(i32::from(outcome.is_err()))
 }

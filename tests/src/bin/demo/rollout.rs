@@ -3,15 +3,15 @@
 use harness::process::Output;
 use harness::{cli, generate, wait};
 
-use crate::stage::{Stage, step};
+use crate::components::{Components, step};
 
 const CONFIG: &str = "examples/rollout/ravelin.yaml";
 const WORKLOADS: &str = "examples/rollout/workloads.yaml";
 
-pub fn run(stage: &mut Stage) {
+pub fn run(components: &mut Components) {
     step("A namespace runs workloads that nothing has checked");
-    stage.kubectl(&["apply", "-f", WORKLOADS]).success();
-    let kubeconfig = stage.cluster.admin_kubeconfig().to_owned();
+    components.kubectl(&["apply", "-f", WORKLOADS]).success();
+    let kubeconfig = components.cluster.admin_kubeconfig().to_owned();
     let scan = |flags: &[&str]| {
         show(cli::run_on(&kubeconfig, &[&["scan", "--namespace", "shop"], flags].concat()))
             .success()
@@ -27,15 +27,15 @@ pub fn run(stage: &mut Stage) {
     step("With that exception and the fix, they pass a floor of restricted");
     show(cli::run(&["check", "--config", CONFIG, WORKLOADS])).success();
 
-    stage.deploy_each(&["pod-security", "pod-security-fix"], CONFIG);
+    components.deploy_each(&["pod-security", "pod-security-fix"], CONFIG);
     wait::until("the apiserver calls both webhooks", || {
         let path = "/api/v1/namespaces/shop/pods?dryRun=All";
-        let status = |pod| stage.cluster.api().post(path, &pod).status;
+        let status = |pod| components.cluster.api().post(path, &pod).status;
         status(generate::privileged_pod("a")) == 403 && status(generate::baseline_pod("a")) == 201
     });
 
     step("An ordinary pod is fixed and admitted, and a privileged one refused");
-    let apply = |file: &str| stage.kubectl(&["apply", "--namespace", "shop", "-f", file]);
+    let apply = |file: &str| components.kubectl(&["apply", "--namespace", "shop", "-f", file]);
     apply("examples/pod-security/ordinary-pod.yaml").success();
     let error = apply("examples/pod-security/privileged-pod.yaml").failure(1);
     assert!(error.contains("the namespace's floor"), "it was not the floor that refused the pod");

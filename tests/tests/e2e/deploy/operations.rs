@@ -179,7 +179,7 @@ fn suspend_all_goes_on_past_a_cluster_that_it_cannot_reach() {
 }
 
 #[test]
-fn a_mistake_in_a_section_does_not_stand_in_the_way_of_a_rescue() {
+fn a_mistake_in_a_section_does_not_stop_the_emergency_commands() {
     let cluster = exclusive_cluster();
     let mut operator = Operator::new(&cluster);
     drop(operator.deploy(&cluster.reader));

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::{cluster, config, config_map, deploy, replace_webhooks, with};
 use crate::support::text;
 
-const WORLDS: u64 = 12;
-const OBJECTS_PER_WORLD: usize = 14;
+const HOOK_SETS: u64 = 12;
+const OBJECTS_PER_SET: usize = 14;
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 const VALIDATORS: usize = 5;
 const NAMESPACES: [(&str, &str); 3] = [("twin-a", "a"), ("twin-b", "b"), ("twin-c", "c")];
@@ -39,7 +39,7 @@ enum Release {
 
 #[test]
 fn an_apiserver_does_the_same_with_the_hooks_and_with_ravelin_in_front_of_them() {
-    compare_worlds(&Cluster::start(), &cluster(), Release::Current);
+    compare_hook_sets(&Cluster::start(), &cluster(), Release::Current);
 }
 
 #[test]
@@ -47,10 +47,10 @@ fn an_apiserver_does_the_same_with_the_hooks_and_with_ravelin_in_front_of_them()
 fn the_oldest_apiserver_does_the_same_too() {
     let options = Options { old_release: Some("1.17.2"), ..Options::default() };
     let [direct, behind] = [(); 2].map(|()| Cluster::start_with(&options));
-    compare_worlds(&direct, &behind, Release::Oldest);
+    compare_hook_sets(&direct, &behind, Release::Oldest);
 }
 
-fn compare_worlds(direct: &Cluster, behind: &Cluster, release: Release) {
+fn compare_hook_sets(direct: &Cluster, behind: &Cluster, release: Release) {
     for (name, team) in NAMESPACES {
         let labels = json!({"team": team, NAME_LABEL: name});
         let namespace = json!({"metadata": {"name": name, "labels": labels}});
@@ -64,20 +64,20 @@ fn compare_worlds(direct: &Cluster, behind: &Cluster, release: Release) {
         seen: BTreeSet::new(),
     };
     let first = std::env::var("RAVELIN_SEED").map_or(0, |seed| seed.parse().unwrap());
-    for seed in first..first + WORLDS {
+    for seed in first..first + HOOK_SETS {
         let mut random = Rng::with_seed(seed);
-        let mut configurations = world(&mut random, &twins.webhooks);
+        let mut configurations = random_hook_set(&mut random, &twins.webhooks);
         if release == Release::Oldest {
             // The apiserver would drop them, and Ravelin would not.
             let hooks = configurations.iter_mut().flat_map(|it| it["webhooks"].as_array_mut());
             hooks.flatten().for_each(|hook| hook["matchConditions"] = json!([]));
-            // Only a condition keeps the last world's dead registration from refusing the probe.
+            // Only a condition keeps the last set's dead registration from refusing the probe.
             replace_webhooks(behind, &[]);
         }
         println!("seed {seed}: {}", json!(configurations));
         replace_webhooks(direct, &configurations);
         let _server = deploy(behind, &config(&dispatch_section(&configurations)));
-        for index in 0..OBJECTS_PER_WORLD {
+        for index in 0..OBJECTS_PER_SET {
             twins.live_a_life(&mut random, &format!("twin-{seed}-{index}"));
         }
     }
@@ -128,7 +128,7 @@ fn a_patch_without_effect_differs_at_most_in_reinvocation() {
     }
 }
 
-fn world(random: &mut Rng, webhooks: &Webhooks) -> Vec<Value> {
+fn random_hook_set(random: &mut Rng, webhooks: &Webhooks) -> Vec<Value> {
     let validating: Vec<_> =
         (0..VALIDATORS).map(|index| entry(random, webhooks, &format!("v{index}"))).collect();
     let mutating: Vec<_> = (0..random.usize(2..6))

@@ -14,41 +14,41 @@ use harness::{Endpoint, Server, wait};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 use crate::support::{MUTATING, text};
 
 const PODS: usize = 200;
 const AT_ONCE: usize = 50;
-const LANES: usize = 4;
+const SERVERS: usize = 4;
 const ONE_PORT: game::Conf = &[("ContainerPorts", "game:7777/UDP")];
 const FULL: &str = "too few host ports are free, so this pod may share its host ports";
 
-/// A control plane for one crowd at a time. A crowd would make any other test's calls time out.
-fn arena() -> MutexGuard<'static, World> {
-    static ARENA: LazyLock<Mutex<World>> =
-        LazyLock::new(|| World::start(&game::example("crds.yaml")).into());
-    ARENA.lock().unwrap_or_else(PoisonError::into_inner)
+/// A control plane for one concurrent test at a time. Its load would make other tests time out.
+fn exclusive_fixture() -> MutexGuard<'static, Fixture> {
+    static FIXTURE: LazyLock<Mutex<Fixture>> =
+        LazyLock::new(|| Fixture::start(&game::example("crds.yaml")).into());
+    FIXTURE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `admit` for every pod, through four servers. After every `kill_every` pods, if that is set,
 /// a random server is killed and replaced. `admit` is repeated until it says that it is done.
-fn crowd(
+fn admit_concurrently(
     case: &Case,
     config: &Path,
     kill_every: Option<usize>,
     admit: impl Fn(&Case, &GamePod) -> bool + Sync,
 ) -> Vec<Server> {
-    let start = |lane| {
-        let server = case.world.serve(config);
-        case.route(lane, &server);
+    let start = |server_index| {
+        let server = case.fixture.serve(config);
+        case.route(server_index, &server);
         server
     };
-    let mut servers: Vec<_> = (0..LANES).map(start).collect();
+    let mut servers: Vec<_> = (0..SERVERS).map(start).collect();
     let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
     thread::scope(|scope| {
         let work = || {
             while let ordinal @ ..PODS = next.fetch_add(1, Ordering::Relaxed) {
-                let pod = case.pod_in_lane(ordinal, ordinal % LANES);
+                let pod = case.pod_for_server(ordinal, ordinal % SERVERS);
                 wait::until("the pod is admitted", || admit(case, &pod));
                 done.fetch_add(1, Ordering::Relaxed);
             }
@@ -57,9 +57,9 @@ fn crowd(
         let mut random = fastrand::Rng::with_seed(5);
         for progress in kill_every.into_iter().flat_map(|step| (1..PODS).step_by(step)) {
             wait::until("pods are admitted", || done.load(Ordering::Relaxed) >= progress);
-            let lane = random.usize(..LANES);
-            servers[lane].process().signal(Signal::KILL);
-            servers[lane] = start(lane);
+            let server_index = random.usize(..SERVERS);
+            servers[server_index].process().signal(Signal::KILL);
+            servers[server_index] = start(server_index);
         }
     });
     servers
@@ -91,14 +91,18 @@ fn exclusive(objects: &[Value], ports_of: fn(&Value) -> Vec<u64>) -> BTreeMap<u6
 }
 
 #[test]
-fn a_crowd_of_pods_fills_the_range_before_any_shares_a_host_port() {
-    let arena = arena();
+fn concurrent_pods_fill_the_range_before_any_shares_a_host_port() {
+    let arena = exclusive_fixture();
     let case = arena.own_case(HOST_PORT, ONE_PORT);
-    let _servers =
-        crowd(&case, &game::config([12800, 12999], [1, 1]), None, create_with_claimed_ports);
+    let _servers = admit_concurrently(
+        &case,
+        &game::config([12800, 12999], [1, 1]),
+        None,
+        create_with_claimed_ports,
+    );
     let users = exclusive(&case.list("pods"), game::host_ports);
     assert!(users.keys().copied().eq(12800..=12999), "{users:?}");
-    assert_eq!(holders(&case.world.ledgers("host ports", [12800, 12999])), users);
+    assert_eq!(holders(&case.fixture.ledgers("host ports", [12800, 12999])), users);
 
     let answer = case.pod(PODS).create();
     assert!(users.contains_key(&game::host_ports(&answer.success())[0]));
@@ -108,15 +112,20 @@ fn a_crowd_of_pods_fills_the_range_before_any_shares_a_host_port() {
 #[test]
 fn killed_instances_give_no_host_port_twice_and_a_sweep_leaves_no_leak() {
     let range = [13440, 13695];
-    let arena = arena();
+    let arena = exclusive_fixture();
     let case = arena.own_case(HOST_PORT, ONE_PORT);
-    let _servers = crowd(&case, &game::config(range, [1, 1]), Some(25), create_with_claimed_ports);
+    let _servers = admit_concurrently(
+        &case,
+        &game::config(range, [1, 1]),
+        Some(25),
+        create_with_claimed_ports,
+    );
     assert_eq!(exclusive(&case.list("pods"), game::host_ports).len(), PODS);
 
     // This pod needs every port that no other pod has.
     (0..10).for_each(|ordinal| case.pod(ordinal).delete());
-    let ledgers = || case.world.ledgers("host ports", range);
-    case.world.age(&ledgers());
+    let ledgers = || case.fixture.ledgers("host ports", range);
+    case.fixture.age(&ledgers());
     let mut last = case.pod(PODS);
     let ports: Vec<_> = (1..=256 - (PODS - 10)).map(|port| port.to_string()).collect();
     let conf = game::parameters(&[("ContainerPorts", &format!("game:{}", ports.join(",")))]);
@@ -129,25 +138,26 @@ fn killed_instances_give_no_host_port_twice_and_a_sweep_leaves_no_leak() {
 #[test]
 fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
     let arns = [(); 3].map(|()| game::new_arn());
-    let arena = arena();
+    let arena = exclusive_fixture();
     let case = arena.own_case(NLB, &[("NlbARNs", &arns.join(",")), ("PortProtocols", "80")]);
     let refused = Mutex::new(Vec::new());
-    let _servers = crowd(&case, &game::config([1, 2], [30001, 30050]), Some(25), |_, pod| {
-        let mut pod = pod.clone();
-        pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
-        if ![201, 409].contains(&pod.create().status) {
-            return false;
-        }
-        let answer = pod.trigger();
-        if answer.body.contains("no NLB has 1 enough available ports") {
-            refused.lock().unwrap().push(pod);
-            return true;
-        }
-        answer.status == 200 && state(&pod) == "Ready"
-    });
+    let _servers =
+        admit_concurrently(&case, &game::config([1, 2], [30001, 30050]), Some(25), |_, pod| {
+            let mut pod = pod.clone();
+            pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
+            if ![201, 409].contains(&pod.create().status) {
+                return false;
+            }
+            let answer = pod.trigger();
+            if answer.body.contains("no NLB has 1 enough available ports") {
+                refused.lock().unwrap().push(pod);
+                return true;
+            }
+            answer.status == 200 && state(&pod) == "Ready"
+        });
 
     // A claim whose instance died may be left on one balancer while its pod went to another.
-    arns.iter().for_each(|arn| case.world.age(&case.world.ledgers(arn, [0, 0])));
+    arns.iter().for_each(|arn| case.fixture.age(&case.fixture.ledgers(arn, [0, 0])));
     let mut refused = refused.into_inner().unwrap();
     refused.retain(|pod| pod.trigger().status == 403);
     assert_eq!(refused.len(), PODS - 150);
@@ -159,15 +169,15 @@ fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
         let users =
             exclusive(&services, |it| vec![it["spec"]["ports"][0]["port"].as_u64().unwrap()]);
         assert!(users.keys().copied().eq(30001..=30050), "{users:?}");
-        assert_eq!(holders(&case.world.ledgers(arn, [0, 0])), users);
+        assert_eq!(holders(&case.fixture.ledgers(arn, [0, 0])), users);
     }
     assert_eq!(case.list("targetgroups").len(), 150);
 }
 
 #[test]
 fn a_port_of_a_pod_that_a_later_webhook_denied_comes_back() {
-    let case = world().own_case(HOST_PORT, ONE_PORT);
-    let server = case.world.serve(&game::config([14080, 14081], [1, 1]));
+    let case = fixture().own_case(HOST_PORT, ONE_PORT);
+    let server = case.fixture.serve(&game::config([14080, 14081], [1, 1]));
     case.route(0, &server);
     let later = format!("z-{}", case.namespace);
     let hook = foreign_hook("later.example.com", &dead_address(), "pods", "request.name == 'gs-1'");
@@ -178,12 +188,12 @@ fn a_port_of_a_pod_that_a_later_webhook_denied_comes_back() {
     case.pod(0).create().success();
     assert!(case.pod(1).create().body.contains("later.example.com"));
     case.api.delete(&format!("{MUTATING}/{later}")).success();
-    let ledgers = || case.world.ledgers("host ports", [14080, 14080]);
+    let ledgers = || case.fixture.ledgers("host ports", [14080, 14080]);
     assert_eq!(holders(&ledgers()).len(), 2);
     assert_eq!(case.pod(2).create().warnings(), [FULL], "a recent claim holds its port");
     case.pod(2).delete();
 
-    case.world.age(&ledgers());
+    case.fixture.age(&ledgers());
     assert_eq!(case.pod(3).create().warnings(), [""; 0]);
     assert_eq!(holders(&ledgers()), exclusive(&case.list("pods"), game::host_ports));
 }
@@ -191,18 +201,18 @@ fn a_port_of_a_pod_that_a_later_webhook_denied_comes_back() {
 #[test]
 fn host_ports_from_before_the_switch_stay_with_their_pods() {
     // Two ledgers' worth, of which the old pods have every even port.
-    let case = world().own_case(HOST_PORT, ONE_PORT);
+    let case = fixture().own_case(HOST_PORT, ONE_PORT);
     for (ordinal, port) in (14776..=14791).step_by(2).enumerate() {
         let mut pod = case.pod(ordinal);
         let ports = json!([{"containerPort": 7777, "hostPort": port, "protocol": "UDP"}]);
         pod.manifest["spec"]["containers"][0]["ports"] = ports;
         pod.create().success();
     }
-    let server = case.world.serve(&game::config([14776, 14791], [1, 1]));
+    let server = case.fixture.serve(&game::config([14776, 14791], [1, 1]));
     case.route(0, &server);
 
     case.pod(8).create().success();
-    let adopted = holders(&case.world.ledgers("host ports", [14720, 14791]));
+    let adopted = holders(&case.fixture.ledgers("host ports", [14720, 14791]));
     assert_eq!(adopted, exclusive(&case.list("pods"), game::host_ports), "one pod adopts them all");
     (9..16).for_each(|ordinal| assert_eq!(case.pod(ordinal).create().warnings(), [""; 0]));
     assert_eq!(exclusive(&case.list("pods"), game::host_ports).len(), 16);
@@ -215,15 +225,15 @@ fn host_ports_from_before_the_switch_stay_with_their_pods() {
 }
 
 #[test]
-fn a_crowd_that_finds_only_stale_claims_waits_for_the_sweep() {
+fn concurrent_pods_that_find_only_stale_claims_wait_for_the_sweep() {
     let range = [15360, 15379];
-    let arena = arena();
+    let arena = exclusive_fixture();
     let case = arena.own_case(HOST_PORT, ONE_PORT);
-    let server = case.world.serve(&game::config(range, [1, 1]));
+    let server = case.fixture.serve(&game::config(range, [1, 1]));
     case.route(0, &server);
     (0..20).for_each(|ordinal| drop(case.pod(ordinal).create().success()));
     case.api.delete(&case.collection("pods")).success();
-    case.world.age(&case.world.ledgers("host ports", range));
+    case.fixture.age(&case.fixture.ledgers("host ports", range));
 
     let case = &case;
     thread::scope(|scope| {
@@ -239,13 +249,13 @@ fn a_crowd_that_finds_only_stale_claims_waits_for_the_sweep() {
 /// Claims rest on this, and RFC 6902 does not promise it.
 #[test]
 fn an_apiserver_takes_only_an_absent_key_for_null() {
-    let case = world().case(HOST_PORT, &[]);
+    let case = fixture().case(HOST_PORT, &[]);
     let object = json!({"metadata": {"name": "a"}, "data": {"present": ""}});
     case.api.post(&case.collection("configmaps"), &object).success();
     let test = |key| {
         let patch = json!([{"op": "test", "path": format!("/data/{key}"), "value": null}]);
         let arguments = ["patch", "configmap/a", "--type=json", "-n", &case.namespace];
-        case.world.cluster.kubectl(&[&arguments[..], &["-p", &patch.to_string()]].concat())
+        case.fixture.cluster.kubectl(&[&arguments[..], &["-p", &patch.to_string()]].concat())
     };
     test("absent").success();
     assert!(test("present").failure(1).starts_with("The request is invalid"));
@@ -253,8 +263,8 @@ fn an_apiserver_takes_only_an_absent_key_for_null() {
 
 #[test]
 fn a_policy_that_refuses_the_claim_is_reported_and_not_taken_for_a_race() {
-    let case = world().own_case(HOST_PORT, ONE_PORT);
-    let server = case.world.serve(&game::config([17280, 17289], [1, 1]));
+    let case = fixture().own_case(HOST_PORT, ONE_PORT);
+    let server = case.fixture.serve(&game::config([17280, 17289], [1, 1]));
     case.route(0, &server);
     case.pod(0).create().success();
 
@@ -274,7 +284,7 @@ fn a_policy_that_refuses_the_claim_is_reported_and_not_taken_for_a_race() {
         let object = json!({"metadata": metadata, "spec": spec});
         case.api.post(&format!("{api}/validatingadmission{kind}"), &object).success();
     }
-    let ledger = &case.world.ledgers("host ports", [17280, 17280])[0];
+    let ledger = &case.fixture.ledgers("host ports", [17280, 17280])[0];
     let path = format!("{}/{}?dryRun=All", game::LEDGERS, text(&ledger["metadata"]["name"]));
     wait::until("the policy holds", || case.api.patch(&path, &json!({})).status == 422);
 
@@ -285,24 +295,24 @@ fn a_policy_that_refuses_the_claim_is_reported_and_not_taken_for_a_race() {
 #[test]
 fn an_instance_that_died_while_building_or_sweeping_holds_nobody_up_for_good() {
     let range = [17980, 17987];
-    let case = world().own_case(HOST_PORT, ONE_PORT);
-    let server = case.world.serve(&game::config(range, [1, 1]));
+    let case = fixture().own_case(HOST_PORT, ONE_PORT);
+    let server = case.fixture.serve(&game::config(range, [1, 1]));
     case.route(0, &server);
     case.pod(0).create().success();
     let leave_unfinished = |ledger: &Value, seconds_ago: u64| {
         let began = (std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() - seconds_ago).to_string();
-        case.world.patch_ledger(ledger, json!({"swept": began, "sweeping": began}));
+        case.fixture.patch_ledger(ledger, json!({"swept": began, "sweeping": began}));
     };
-    let ledgers = || case.world.ledgers("host ports", [17920, 17987]);
+    let ledgers = || case.fixture.ledgers("host ports", [17920, 17987]);
 
-    leave_unfinished(&case.world.ledgers("adoption", range)[0], 4);
+    leave_unfinished(&case.fixture.ledgers("adoption", range)[0], 4);
     for ledger in ledgers() {
         case.api.delete(&format!("{}/{}", game::LEDGERS, text(&ledger["metadata"]["name"])));
     }
     (1..8).for_each(|ordinal| assert_eq!(case.pod(ordinal).create().warnings(), [""; 0]));
 
     case.pod(0).delete();
-    case.world.age(&ledgers());
+    case.fixture.age(&ledgers());
     leave_unfinished(&ledgers()[0], 30);
     assert_eq!(case.pod(8).create().warnings(), [""; 0]);
     assert_eq!(holders(&ledgers()), exclusive(&case.list("pods"), game::host_ports));

@@ -3,7 +3,7 @@
 use harness::game::{self, CONF, STATUS};
 use serde_json::json;
 
-use super::world::*;
+use super::fixture::*;
 
 const MALFORMED: &str = "the annotation game.kruise.io/network-conf is not a JSON list of names \
                          and values (line 1, column 2)";
@@ -14,7 +14,7 @@ fn event(case: &Case, reason: &str, operation: &str, error: &str) -> String {
 
 #[test]
 fn malformed_parameters_stop_only_a_creation() {
-    let case = world().case(NODE_PORT, &[("PortProtocols", "80")]);
+    let case = fixture().case(NODE_PORT, &[("PortProtocols", "80")]);
     let mut pod = case.pod(0);
     pod.manifest["metadata"]["annotations"][CONF] = json!("[{");
     assert_eq!(denial(&pod.create()), MALFORMED);
@@ -43,7 +43,7 @@ fn bad_parameters_deny_updates_but_never_a_step_towards_deletion() {
             "no NLB has 1 enough available ports for NS/gs-0",
         ),
     ] {
-        let case = world().case(network_type, &[parameter]);
+        let case = fixture().case(network_type, &[parameter]);
         let error = error.replace("NS/", &format!("{}/", case.namespace));
         let mut pod = case.pod(0);
         pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
@@ -76,12 +76,12 @@ fn bad_parameters_deny_updates_but_never_a_step_towards_deletion() {
 #[test]
 fn an_unreadable_status_is_reset_except_for_a_load_balancer() {
     let garbled = json!({"annotations": {STATUS: "{"}});
-    let pod = world().case(NODE_PORT, &[("PortProtocols", "80")]).pod(0);
+    let pod = fixture().case(NODE_PORT, &[("PortProtocols", "80")]).pod(0);
     pod.bring_up();
     pod.update(garbled.clone()).success();
     assert_eq!(state(&pod), "NotReady");
 
-    let case = world().case(NLB, &[]);
+    let case = fixture().case(NLB, &[]);
     case.pod(0).create().success();
     let error = format!("the annotation {STATUS} is not a network status");
     assert_eq!(denial(&case.pod(0).update(garbled)), error);
@@ -90,7 +90,7 @@ fn an_unreadable_status_is_reset_except_for_a_load_balancer() {
 
 #[test]
 fn a_pod_of_an_unknown_type_is_refused_by_name() {
-    let case = world().case(NODE_PORT, &[]);
+    let case = fixture().case(NODE_PORT, &[]);
     let (mut pod, key) = (case.pod(0), "game.kruise.io/network-type");
     pod.manifest["metadata"]["annotations"][key] = json!("Unheard-Of");
     let error = denial(&pod.create());
@@ -104,7 +104,7 @@ fn a_pod_of_an_unknown_type_is_refused_by_name() {
 #[test]
 fn a_pod_cannot_have_more_host_ports_than_the_range() {
     let ports = format!("game:{}", ["80"; 1002].join(","));
-    let case = world().case(HOST_PORT, &[("ContainerPorts", &ports)]);
+    let case = fixture().case(HOST_PORT, &[("ContainerPorts", &ports)]);
     let error = "insufficient port range: need 1002 ports but range only has 1001";
     assert_eq!(denial(&case.pod(0).create()), error);
     assert_eq!(case.events(), [event(&case, "internalError", "CREATE", error)]);
@@ -112,19 +112,19 @@ fn a_pod_cannot_have_more_host_ports_than_the_range() {
 
 #[test]
 fn an_overlong_name_does_not_fill_a_ledger() {
-    let case = world().own_case(HOST_PORT, &[("ContainerPorts", "game:80")]);
-    let server = case.world.serve(&game::config([19200, 19209], [1, 1]));
+    let case = fixture().own_case(HOST_PORT, &[("ContainerPorts", "game:80")]);
+    let server = case.fixture.serve(&game::config([19200, 19209], [1, 1]));
     case.route(0, &server);
     let mut pod = case.pod(0);
     pod.manifest["metadata"]["name"] = json!("a".repeat(100_000));
     assert_eq!(pod.create().status, 422);
-    let holders = holders(&case.world.ledgers("host ports", [19200, 19200]));
+    let holders = holders(&case.fixture.ledgers("host ports", [19200, 19200]));
     assert_eq!(holders.values().map(String::len).collect::<Vec<_>>(), [24]);
 }
 
 #[test]
 fn someone_elses_service_of_the_pods_name_is_left_alone() {
-    let case = world().case(NODE_PORT, &[("PortProtocols", "80")]);
+    let case = fixture().case(NODE_PORT, &[("PortProtocols", "80")]);
     let service = json!({"metadata": {"name": "gs-0"}, "spec": {"ports": [{"port": 443}]}});
     let service = case.api.post(&case.collection("services"), &service).success();
     let pod = case.pod(0);

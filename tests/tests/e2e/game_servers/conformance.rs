@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use harness::scratch;
 
+use super::fixture::{Case, Fixture};
 use super::lifecycles;
-use super::world::{Case, World};
 
 #[test]
 #[ignore = "needs upstream's files, in RAVELIN_CONFORMANCE_DIR"]
@@ -13,8 +13,8 @@ fn game_server_conformance() {
     let folder =
         std::env::var_os("RAVELIN_CONFORMANCE_DIR").expect("RAVELIN_CONFORMANCE_DIR is set");
     let folder = PathBuf::from(folder).join("kruise-game");
-    let world = World::start(&folder.join("crds"));
-    lifecycles::ALL.iter().for_each(|lifecycle| lifecycle(&world));
+    let fixture = Fixture::start(&folder.join("crds"));
+    lifecycles::ALL.iter().for_each(|lifecycle| lifecycle(&fixture));
 
     for (example, hashes) in [
         ("hostport", &[][..]),
@@ -29,9 +29,9 @@ fn game_server_conformance() {
         let file = folder.join(format!("examples/{example}.yaml"));
         let convert = ["create", "--dry-run=client", "-o", "json", "-f", scratch::text(&file)];
         let mut set: serde_json::Value =
-            serde_json::from_str(&world.cluster.kubectl(&convert).success()).unwrap();
+            serde_json::from_str(&fixture.cluster.kubectl(&convert).success()).unwrap();
         set["metadata"]["namespace"].take();
-        let pod = Case::new(&world, &[], set).pod(0);
+        let pod = Case::new(&fixture, &[], set).pod(0);
         assert_eq!(pod.bring_up()["currentNetworkState"], "Ready", "{example}");
         for (plural, key, hash) in hashes {
             let annotations = &pod.get(plural)["metadata"]["annotations"];

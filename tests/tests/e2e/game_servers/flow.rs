@@ -6,7 +6,7 @@ use harness::game::{self, POD_PATH};
 use harness::{Emulator, Endpoint, Environment, Review, Server, programs, wait};
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 use crate::support::{VALIDATING, assert_allowed, kubeconfig_for, text};
 
 const TRACE_PARENT: &str = "game.kruise.io/traceparent";
@@ -23,7 +23,7 @@ fn patch(verdict: &Value) -> Value {
 
 #[test]
 fn a_new_pod_takes_images_cpu_and_memory_from_its_game_server() {
-    let case = world().case(NODE_PORT, &[]);
+    let case = fixture().case(NODE_PORT, &[]);
     let mut pod = case.pod(0);
     let init = json!([{"name": "init", "image": "example.com/a:1"}]);
     pod.manifest["spec"]["initContainers"] = init;
@@ -46,8 +46,8 @@ fn a_new_pod_takes_images_cpu_and_memory_from_its_game_server() {
 
 #[test]
 fn the_pod_function_answers_under_the_emulator() {
-    let case = world().case(HOST_PORT, &[("ContainerPorts", "voice:80")]);
-    let function = function(&case.world.kubeconfig);
+    let case = fixture().case(HOST_PORT, &[("ContainerPorts", "voice:80")]);
+    let function = function(&case.fixture.kubeconfig);
     let create = |pod| function.review(POD_PATH, &Review::create(&case.namespace, pod));
 
     let mut pod = case.pod(0).manifest;
@@ -60,7 +60,7 @@ fn the_pod_function_answers_under_the_emulator() {
         {"op": "add", "path": "/spec/containers/1/ports", "value": ports},
     ]);
     assert_eq!(patched, expected);
-    let holders = holders(&case.world.ledgers("host ports", [8000, 9000]));
+    let holders = holders(&case.fixture.ledgers("host ports", [8000, 9000]));
     assert_eq!(holders[&port], format!("{}/gs-0", case.namespace));
 
     pod["metadata"]["annotations"] = json!({TRACE_PARENT: "00-1"});
@@ -74,7 +74,7 @@ fn the_pod_function_answers_under_the_emulator() {
 
 #[test]
 fn pods_with_generated_names_get_different_ports() {
-    let case = world().case(HOST_PORT, &[("ContainerPorts", "game:80")]);
+    let case = fixture().case(HOST_PORT, &[("ContainerPorts", "game:80")]);
     let mut pod = case.pod(0);
     pod.manifest["metadata"]["name"].take();
     pod.manifest["metadata"]["generateName"] = json!("gs-");
@@ -84,7 +84,7 @@ fn pods_with_generated_names_get_different_ports() {
 
 #[test]
 fn without_its_cluster_the_webhook_refuses_new_pods_and_lets_old_ones_go() {
-    let mut pod = world().case(NODE_PORT, &[]).pod(0).manifest;
+    let mut pod = fixture().case(NODE_PORT, &[]).pod(0).manifest;
     let function = function(&kubeconfig_for(&dead_address()));
     let status = &function.review(POD_PATH, &Review::create("a", pod.clone()))["status"];
     let failed = "Pod a/gs-0 patchContainers failed, because of cannot reach the apiserver";
@@ -112,7 +112,7 @@ fn stall(case: &Case, silent: &Silent, resource: &str, condition: &str) {
 
 #[test]
 fn an_update_whose_plugin_runs_out_of_time_is_allowed_without_a_patch() {
-    let (case, silent) = (world().case(NODE_PORT, &[("PortProtocols", "80")]), Silent::listen());
+    let (case, silent) = (fixture().case(NODE_PORT, &[("PortProtocols", "80")]), Silent::listen());
     stall(&case, &silent, "services", &format!("request.namespace == '{}'", case.namespace));
     let pod = case.pod(0);
     pod.create().success();
@@ -132,9 +132,9 @@ fn an_update_whose_plugin_runs_out_of_time_is_allowed_without_a_patch() {
 #[test]
 fn a_pod_gets_computed_host_ports_when_the_ledgers_are_too_slow() {
     let conf = [("ContainerPorts", "game:80")];
-    let (case, silent) = (world().own_case(HOST_PORT, &conf), Silent::listen());
+    let (case, silent) = (fixture().own_case(HOST_PORT, &conf), Silent::listen());
     stall(&case, &silent, "configmaps", "object.metadata.name.endsWith('-16000')");
-    let server = case.world.serve(&game::config([16000, 16009], [1, 1]));
+    let server = case.fixture.serve(&game::config([16000, 16009], [1, 1]));
 
     let answer = server.review(POD_PATH, &Review::create(&case.namespace, case.pod(0).manifest));
     let port = patch(&answer)[0]["value"][0]["hostPort"].as_u64().unwrap();
@@ -145,9 +145,9 @@ fn a_pod_gets_computed_host_ports_when_the_ledgers_are_too_slow() {
 
 #[test]
 fn a_creation_whose_plugin_runs_out_of_time_is_denied() {
-    let case = world().case(HOST_PORT, &[("ContainerPorts", "game:80")]);
+    let case = fixture().case(HOST_PORT, &[("ContainerPorts", "game:80")]);
     // The one call that it may make is spent on the GameServer.
-    let launch = Server::on(&case.world.kubeconfig).config(&game::example("ravelin.yaml"));
+    let launch = Server::on(&case.fixture.kubeconfig).config(&game::example("ravelin.yaml"));
     let server = launch.flags(&["--client-qps-limit=0.001", "--client-qps-burst=1"]).start();
     let review = Review::create(&case.namespace, case.pod(0).manifest);
     let status = &server.review(POD_PATH, &review)["status"];

@@ -4,7 +4,7 @@ use harness::game::{self, CONF, GamePod, POD_PATH};
 use harness::{Endpoint, Review};
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 use crate::support::assert_allowed;
 
 /// Runs `test` for each plugin that makes objects, on a pod whose next update would make them.
@@ -13,13 +13,13 @@ fn before_the_first_write(test: impl Fn(&Case, &GamePod, &dyn Fn() -> Value)) {
         let arn = game::new_arn();
         let ingress = [("Path", "/"), ("PathType", "Exact"), ("Port", "80")];
         let conf = [&ingress[..], &[("PortProtocols", "80"), ("NlbARNs", &arn)]].concat();
-        let case = world().case(network_type, &conf);
+        let case = fixture().case(network_type, &conf);
         let pod = case.pod(0);
         pod.create().success();
         pod.run();
         pod.trigger().success();
         println!("{network_type}");
-        test(&case, &pod, &|| json!([case.snapshot(), case.world.ledgers(&arn, [0, 0])]));
+        test(&case, &pod, &|| json!([case.snapshot(), case.fixture.ledgers(&arn, [0, 0])]));
     }
 }
 
@@ -27,7 +27,7 @@ fn before_the_first_write(test: impl Fn(&Case, &GamePod, &dyn Fn() -> Value)) {
 fn forge(pod: &GamePod, edit: impl Fn(&mut Value)) -> Value {
     let mut forged = pod.get("pods");
     edit(&mut forged);
-    world().server.review(POD_PATH, &Review::update(&pod.namespace, forged.clone(), forged))
+    fixture().server.review(POD_PATH, &Review::update(&pod.namespace, forged.clone(), forged))
 }
 
 fn change_ports(pod: &mut Value) {
@@ -55,10 +55,10 @@ fn a_dry_run_writes_no_object_and_no_event() {
 
 #[test]
 fn a_dry_run_shows_the_host_ports_and_claims_none() {
-    let case = world().own_case(HOST_PORT, &[("ContainerPorts", "game:80,81")]);
-    let server = case.world.serve(&game::config([10240, 10303], [1, 1]));
+    let case = fixture().own_case(HOST_PORT, &[("ContainerPorts", "game:80,81")]);
+    let server = case.fixture.serve(&game::config([10240, 10303], [1, 1]));
     case.route(0, &server);
-    let ledgers = || case.world.ledgers("host ports", [10240, 10240]);
+    let ledgers = || case.fixture.ledgers("host ports", [10240, 10240]);
     for pod in [case.pod(0), case.pod(1)] {
         let before = ledgers();
         let shown =
@@ -98,7 +98,7 @@ fn an_update_that_nothing_stored_confirms_writes_nothing() {
 
 #[test]
 fn a_pod_that_is_edited_directly_is_reconfigured_once_the_edit_is_stored() {
-    let pod = world().case(NODE_PORT, &[("PortProtocols", "80")]).pod(0);
+    let pod = fixture().case(NODE_PORT, &[("PortProtocols", "80")]).pod(0);
     pod.bring_up();
     let conf = game::parameters(&[("PortProtocols", "90")]).to_string();
     pod.update(json!({"annotations": {CONF: conf}})).success();
@@ -116,7 +116,7 @@ fn a_forged_deletion_of_a_running_pod_removes_nothing() {
         let review = Review::update(&pod.namespace, forged.clone(), forged)
             .with("operation", json!("DELETE"))
             .with("object", Value::Null);
-        assert_allowed(&world().server.review(POD_PATH, &review));
+        assert_allowed(&fixture().server.review(POD_PATH, &review));
         assert_eq!(snapshot(), before);
     });
 }

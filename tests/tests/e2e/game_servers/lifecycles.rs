@@ -3,38 +3,38 @@
 use harness::game::{self, NODE_ADDRESS, POD_IP, STATUS};
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 
 const SERVICE_HASH: &str = "game.kruise.io/svc-hash";
 const BLOCKER: &str = "game.kruise.io/inplace-update-not-ready-blocker";
 const LIFECYCLE: &str = "lifecycle.apps.kruise.io/state";
 
-/// Every lifecycle, for a world with other definitions.
-pub const ALL: [fn(&World); 5] = [host_port, node_port, ingress, nlb, allow_not_ready];
+/// Every lifecycle, for a fixture with other definitions.
+pub const ALL: [fn(&Fixture); 5] = [host_port, node_port, ingress, nlb, allow_not_ready];
 
 #[test]
 fn a_host_port_pod_goes_from_creation_to_deletion() {
-    host_port(world());
+    host_port(fixture());
 }
 
 #[test]
 fn a_node_port_pod_goes_from_creation_to_deletion() {
-    node_port(world());
+    node_port(fixture());
 }
 
 #[test]
 fn an_ingress_pod_goes_from_creation_to_deletion() {
-    ingress(world());
+    ingress(fixture());
 }
 
 #[test]
 fn an_nlb_pod_goes_from_creation_to_deletion() {
-    nlb(world());
+    nlb(fixture());
 }
 
 #[test]
 fn traffic_keeps_flowing_while_a_container_that_may_be_unready_is_updated() {
-    allow_not_ready(world());
+    allow_not_ready(fixture());
 }
 
 fn status(state: &str, internal: Value, external: Value) -> Value {
@@ -51,10 +51,10 @@ fn port(name: &str, protocol: &str, port: u64) -> Value {
     json!({"name": name, "protocol": protocol, "port": port})
 }
 
-fn host_port(world: &World) {
+fn host_port(fixture: &Fixture) {
     let conf =
         [("ContainerPorts", "voice:9987"), ("ContainerPorts", "game:7777/UDP,SameAsHost/TCPUDP")];
-    let case = world.case(HOST_PORT, &conf);
+    let case = fixture.case(HOST_PORT, &conf);
     let pod = case.pod(0);
     let created = pod.create().success();
     let [a, b, _, c] = game::host_ports(&created)[..] else { panic!("{created}") };
@@ -98,8 +98,8 @@ fn host_port(world: &World) {
     assert_eq!(game::host_ports(&copy.create().success()), [a, b, b, c], "none is added twice");
 }
 
-fn node_port(world: &World) {
-    let case = world.case(NODE_PORT, &[("PortProtocols", "80,7777/UDP")]);
+fn node_port(fixture: &Fixture) {
+    let case = fixture.case(NODE_PORT, &[("PortProtocols", "80,7777/UDP")]);
     let mut pod = case.pod(0);
     pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
     let created = pod.create().success();
@@ -159,7 +159,7 @@ fn node_port(world: &World) {
     case.await_none("pods");
 }
 
-fn ingress(world: &World) {
+fn ingress(fixture: &Fixture) {
     let conf = [
         ("Path", "/a<id>"),
         ("PathType", "Prefix"),
@@ -175,7 +175,7 @@ fn ingress(world: &World) {
         ("Annotation", "a: 1"),
         ("Fixed", "true"),
     ];
-    let case = world.case(INGRESS, &conf);
+    let case = fixture.case(INGRESS, &conf);
     let pod = case.pod(0);
     let ports = json!([{"name": "/a0", "port": 80}, {"name": "/b", "port": 8080}]);
     let outside = json!([{"ip": "", "ports": ports, "endPoint": "g0.example.com"}]);
@@ -214,7 +214,7 @@ fn ingress(world: &World) {
     case.await_none("ingresses");
 }
 
-fn nlb(world: &World) {
+fn nlb(fixture: &Fixture) {
     let arn = game::new_arn();
     let conf = |ports, health| {
         [
@@ -225,7 +225,7 @@ fn nlb(world: &World) {
             ("Annotations", "team:blue"),
         ]
     };
-    let case = world.case(NLB, &conf("80", "healthCheckPath:/up,healthyThresholdCount:3"));
+    let case = fixture.case(NLB, &conf("80", "healthCheckPath:/up,healthyThresholdCount:3"));
     let pod = case.pod(0);
     let ready = pod.bring_up();
     let [first] = service_ports(&pod, "port")[..] else { panic!("one port") };
@@ -295,12 +295,12 @@ fn nlb(world: &World) {
     assert_eq!(case.snapshot(), [Value::Null; 0]);
 }
 
-fn allow_not_ready(world: &World) {
+fn allow_not_ready(fixture: &Fixture) {
     for network_type in [NODE_PORT, NLB] {
         let arn = game::new_arn();
         let conf =
             [("PortProtocols", "80"), ("NlbARNs", &arn), ("AllowNotReadyContainers", "voice")];
-        let case = world.case(network_type, &conf);
+        let case = fixture.case(network_type, &conf);
         let pod = case.pod(0);
         let update_set = |game, voice| {
             let containers =

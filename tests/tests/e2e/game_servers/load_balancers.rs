@@ -4,13 +4,13 @@ use harness::game::{self, GamePod, STATUS};
 use harness::{Server, wait};
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 
 /// A set whose pods need one port each, on load balancers that have two.
 fn small(arns: &str, fixed: &str) -> (Case<'static>, Server) {
     let conf = [("NlbARNs", arns), ("PortProtocols", "80"), ("Fixed", fixed)];
-    let case = world().own_case(NLB, &conf);
-    let server = case.world.serve(&game::config([1, 2], [30001, 30002]));
+    let case = fixture().own_case(NLB, &conf);
+    let server = case.fixture.serve(&game::config([1, 2], [30001, 30002]));
     case.route(0, &server);
     (case, server)
 }
@@ -30,7 +30,7 @@ fn assert_refused(pod: &GamePod) {
 }
 
 fn age(arn: &str) {
-    world().age(&world().ledgers(arn, [0, 0]));
+    fixture().age(&fixture().ledgers(arn, [0, 0]));
 }
 
 fn hold(case: &Case, plural: &str, name: &str, finalizers: Value) {
@@ -89,7 +89,7 @@ fn a_port_comes_back_only_when_it_is_old_and_nothing_uses_it() {
 fn fixed_ports_survive_their_pod_and_go_with_their_set() {
     let arn = game::new_arn();
     let (case, _server) = small(&arn, "true");
-    let node_port = world().case(NODE_PORT, &[("PortProtocols", "80"), ("Fixed", "true")]);
+    let node_port = fixture().case(NODE_PORT, &[("PortProtocols", "80"), ("Fixed", "true")]);
     for case in [&case, &node_port] {
         let pod = case.pod(0);
         let (status, service) = (pod.bring_up(), pod.get("services"));
@@ -115,7 +115,7 @@ fn fixed_ports_survive_their_pod_and_go_with_their_set() {
 fn changing_fixed_changes_the_owner_of_every_object() {
     let arn = game::new_arn();
     let conf = |fixed| [("NlbARNs", arn.as_str()), ("PortProtocols", "80"), ("Fixed", fixed)];
-    let case = world().case(NLB, &conf("false"));
+    let case = fixture().case(NLB, &conf("false"));
     let pod = case.pod(0);
     pod.bring_up();
     case.sync_target_groups();
@@ -128,9 +128,9 @@ fn changing_fixed_changes_the_owner_of_every_object() {
 }
 
 #[test]
-fn a_new_pod_waits_for_the_objects_of_its_namesake_to_go() {
+fn a_new_pod_waits_for_the_objects_of_the_last_one_of_its_name_to_go() {
     let arn = game::new_arn();
-    let case = world().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
+    let case = fixture().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
     let pod = case.pod(0);
     let ready = pod.bring_up();
     let group = format!("gs-0-{}", service_ports(&pod, "port")[0]);
@@ -152,7 +152,7 @@ fn a_new_pod_waits_for_the_objects_of_its_namesake_to_go() {
 #[test]
 fn enabling_waits_for_the_old_binding_to_go() {
     let arn = game::new_arn();
-    let case = world().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
+    let case = fixture().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
     let pod = case.pod(0);
     pod.bring_up();
     case.sync_target_groups();
@@ -173,7 +173,7 @@ fn a_service_from_before_the_switch_is_not_rewritten_and_keeps_its_port() {
     let arn = "arn:aws:elasticloadbalancing:us-east-1:111122223333:loadbalancer/net/game/\
                0123456789abcdef";
     let conf = [("NlbARNs", arn), ("NlbVPCId", "vpc-1"), ("PortProtocols", "80/TCP")];
-    let case = world().own_case(NLB, &conf);
+    let case = fixture().own_case(NLB, &conf);
     let old = waiting(&case, 0);
     let service = json!({
         "metadata": {
@@ -185,7 +185,7 @@ fn a_service_from_before_the_switch_is_not_rewritten_and_keeps_its_port() {
         "spec": {"ports": [{"name": "80", "port": 30001, "targetPort": 80}]},
     });
     let service = case.api.post(&case.collection("services"), &service).success();
-    let server = case.world.serve(&game::config([1, 2], [30001, 30002]));
+    let server = case.fixture.serve(&game::config([1, 2], [30001, 30002]));
     case.route(0, &server);
 
     let new = waiting(&case, 1);
@@ -200,9 +200,9 @@ fn a_service_from_before_the_switch_is_not_rewritten_and_keeps_its_port() {
 #[test]
 fn a_ledger_of_a_newer_format_is_refused_and_left_as_it_is() {
     let arn = game::new_arn();
-    let case = world().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
+    let case = fixture().case(NLB, &[("NlbARNs", &arn), ("PortProtocols", "80")]);
     case.pod(0).bring_up();
-    let (pod, ledgers) = (waiting(&case, 1), || case.world.ledgers(&arn, [0, 0]));
+    let (pod, ledgers) = (waiting(&case, 1), || case.fixture.ledgers(&arn, [0, 0]));
     let ledger = ledgers().remove(0);
     assert_eq!(ledger["data"]["format"], "1");
     assert_eq!(ledger["metadata"].get("managedFields"), None);
@@ -214,7 +214,7 @@ fn a_ledger_of_a_newer_format_is_refused_and_left_as_it_is() {
         (json!("2"), newer),
         (Value::Null, "has no valid format: delete it, and it will be rebuilt"),
     ] {
-        case.world.patch_ledger(&ledger, json!({"format": format}));
+        case.fixture.patch_ledger(&ledger, json!({"format": format}));
         let before = ledgers();
         assert_eq!(denial(&pod.trigger()), format!("the port ledger ravelin/{name} {problem}"));
         assert_eq!(ledgers(), before);

@@ -5,10 +5,10 @@
 mod allocation;
 mod bad_input;
 mod conformance;
+mod fixture;
 mod flow;
 mod forgery;
 mod lifecycles;
 mod load_balancers;
 mod registration;
 mod sets;
-mod world;

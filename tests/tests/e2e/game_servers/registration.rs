@@ -6,7 +6,7 @@ use harness::game::{self, GamePod};
 use harness::{Server, cli, process, programs, scratch, wait};
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 use crate::support::*;
 
 const UPSTREAM: &str = "mgameserverset.kb.io";
@@ -113,7 +113,7 @@ fn no_type_can_be_left_to_an_upstream_that_is_not_registered() {
 
 #[test]
 fn the_registration_declares_its_writes_and_the_role_confines_the_ledgers() {
-    let World { cluster, kubeconfig, .. } = world();
+    let Fixture { cluster, kubeconfig, .. } = fixture();
     let stored = cluster.api().get(&format!("{MUTATING}/ravelin-game-server-pod")).success();
     let hook = &stored["webhooks"][0];
     let selector = json!([{"key": "game.kruise.io/owner-gss", "operator": "Exists"}]);

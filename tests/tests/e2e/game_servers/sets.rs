@@ -4,7 +4,7 @@ use harness::game;
 use harness::http::Response;
 use serde_json::{Value, json};
 
-use super::world::*;
+use super::fixture::*;
 use crate::support::{denied_by, text};
 
 const ONE_OF: &str = "network type must be one of [AmazonWebServices-NLB Kubernetes-HostPort \
@@ -18,7 +18,7 @@ fn assert_denied(answer: &Response, message: &str) {
 
 #[test]
 fn a_new_set_needs_a_type_that_is_served() {
-    let case = world().case(NODE_PORT, &[]);
+    let case = fixture().case(NODE_PORT, &[]);
     let create = |name| case.api.post(&case.collection("gameserversets"), &game::set(name, &[]));
     assert_denied(&create(""), "network type is required");
     let alias = create("NLB-Network");
@@ -28,7 +28,7 @@ fn a_new_set_needs_a_type_that_is_served() {
 
 #[test]
 fn a_network_may_be_removed_and_added_but_its_type_may_not_change() {
-    let case = world().case(NODE_PORT, &[]);
+    let case = fixture().case(NODE_PORT, &[]);
     let path = format!("{}/gs", case.collection("gameserversets"));
     let update = |network| case.api.patch(&path, &json!({"spec": {"network": network}}));
     for other in [INGRESS, ""] {
@@ -42,7 +42,7 @@ fn a_network_may_be_removed_and_added_but_its_type_may_not_change() {
 
 #[test]
 fn bad_reserved_ids_are_a_warning() {
-    let case = world().case(NODE_PORT, &[]);
+    let case = fixture().case(NODE_PORT, &[]);
     let path = format!("{}/gs", case.collection("gameserversets"));
     let answer = case.api.patch(&path, &json!({"spec": {"reserveGameServerIds": [4, "3-5", -1]}}));
     answer.success();

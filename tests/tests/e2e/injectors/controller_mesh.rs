@@ -3,8 +3,8 @@
 use harness::{Endpoint, Review, generate, scratch};
 use serde_json::{Value, json};
 
+use super::fixture::*;
 use super::interceptor::{action, allow, fault, refusing};
-use super::rig::*;
 use crate::support::*;
 
 pub const MUTATE_POD: &str = "/mutate-pod";
@@ -50,7 +50,7 @@ fn annotated(pod: Value, annotations: Value) -> Value {
     merged(pod, json!({"metadata": {"annotations": annotations}}))
 }
 
-fn shard(rig: &Rig, namespace: &str, name: &str, spec: Value) {
+fn shard(fixture: &Fixture, namespace: &str, name: &str, spec: Value) {
     let api_version = key("v1alpha1");
     let config = json!({
         "apiVersion": api_version,
@@ -59,29 +59,33 @@ fn shard(rig: &Rig, namespace: &str, name: &str, spec: Value) {
         "spec": spec,
     });
     let path = format!("/apis/{api_version}/namespaces/{namespace}/shardingconfigs");
-    rig.api.post(&path, &config).success();
+    fixture.api.post(&path, &config).success();
 }
 
-fn sharded_with(rig: &Rig, namespace: String, more: Value) -> String {
+fn sharded_with(fixture: &Fixture, namespace: String, more: Value) -> String {
     let spec = json!({
         "selector": {"matchLabels": {"shard": "east", key("watching"): "true"}},
         "controller": {"leaderElectionName": "leader"},
     });
-    shard(rig, &namespace, "east", merged(spec, more));
+    shard(fixture, &namespace, "east", merged(spec, more));
     namespace
 }
 
 /// A new namespace whose one ShardingConfig, `east`, selects [`pod`].
-pub fn sharded(rig: &Rig) -> String {
-    sharded_with(rig, rig.namespace(), json!({}))
+pub fn sharded(fixture: &Fixture) -> String {
+    sharded_with(fixture, fixture.namespace(), json!({}))
 }
 
-fn sharded_with_webhook(rig: &Rig) -> String {
-    sharded_with(rig, rig.namespace(), json!({"webhook": {"certDir": "/certs", "port": 9443}}))
+fn sharded_with_webhook(fixture: &Fixture) -> String {
+    sharded_with(
+        fixture,
+        fixture.namespace(),
+        json!({"webhook": {"certDir": "/certs", "port": 9443}}),
+    )
 }
 
-fn config_maps(rig: &Rig, namespace: &str) -> Vec<Value> {
-    rig.api.list(&core(namespace, "configmaps"))
+fn config_maps(fixture: &Fixture, namespace: &str) -> Vec<Value> {
+    fixture.api.list(&core(namespace, "configmaps"))
 }
 
 fn read_only(name: &str, path: &str) -> Value {
@@ -90,11 +94,11 @@ fn read_only(name: &str, path: &str) -> Value {
 
 /// Creates a pod, and shows that a second pass would leave it as it is.
 #[track_caller]
-fn admit(rig: &Rig, namespace: &str, pod: &Value) -> Value {
-    let answer = rig.create_pod(namespace, pod);
+fn admit(fixture: &Fixture, namespace: &str, pod: &Value) -> Value {
+    let answer = fixture.create_pod(namespace, pod);
     let (pod, warnings) = (answer.success(), answer.warnings());
     assert!(!warnings.iter().any(|warning| warning.contains("is ignored")), "{warnings:?}");
-    let again = rig.server.review(MUTATE_POD, &Review::create(namespace, pod.clone()));
+    let again = fixture.server.review(MUTATE_POD, &Review::create(namespace, pod.clone()));
     assert_eq!(operations(&again), [] as [Value; 0]);
     pod
 }
@@ -104,7 +108,7 @@ fn proxy_env(pod: &Value) -> &[Value] {
     &list(&pod["spec"]["containers"][0]["env"])[3..]
 }
 
-fn pods_of_a_deployment_and_a_stateful_set_get_the_proxy(rig: &Rig) {
+fn pods_of_a_deployment_and_a_stateful_set_get_the_proxy(fixture: &Fixture) {
     let amounts = json!({"cpu": "500m", "memory": "1Gi", "ephemeral-storage": "2Gi"});
     let field = |name, path| json!({"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}});
     let expected = json!({
@@ -131,9 +135,9 @@ fn pods_of_a_deployment_and_a_stateful_set_get_the_proxy(rig: &Rig) {
         "terminationMessagePolicy": "File",
     });
     for kind in ["Deployment", "StatefulSet"] {
-        let namespace = sharded(rig);
-        rig.create_workload(&namespace, kind, &pod(), json!({}));
-        let pod = rig.await_pods(&namespace, 1).remove(0);
+        let namespace = sharded(fixture);
+        fixture.create_workload(&namespace, kind, &pod(), json!({}));
+        let pod = fixture.await_pods(&namespace, 1).remove(0);
         let [proxy, app] = list(&pod["spec"]["containers"]) else { panic!("{pod}") };
         assert_eq!(proxy, &expected);
         assert_eq!(app["args"], json!([FLAG]));
@@ -150,17 +154,17 @@ fn pods_of_a_deployment_and_a_stateful_set_get_the_proxy(rig: &Rig) {
     }
 }
 
-fn the_fake_kubeconfig_is_made_once_and_never_on_a_dry_run(rig: &Rig) {
-    let namespace = sharded(rig);
-    let dry_run = rig.dry_run(&namespace, &pod()).success();
-    assert_eq!(config_maps(rig, &namespace), [] as [Value; 0]);
-    assert_eq!(admit(rig, &namespace, &pod())["spec"], dry_run["spec"]);
+fn the_fake_kubeconfig_is_made_once_and_never_on_a_dry_run(fixture: &Fixture) {
+    let namespace = sharded(fixture);
+    let dry_run = fixture.dry_run(&namespace, &pod()).success();
+    assert_eq!(config_maps(fixture, &namespace), [] as [Value; 0]);
+    assert_eq!(admit(fixture, &namespace, &pod())["spec"], dry_run["spec"]);
 
-    let [made] = &config_maps(rig, &namespace)[..] else { panic!("not one ConfigMap") };
+    let [made] = &config_maps(fixture, &namespace)[..] else { panic!("not one ConfigMap") };
     assert_eq!(made["metadata"]["labels"], json!({key("watching"): "true"}));
     let file = scratch::file("kubeconfig", text(&made["data"]["fake-kubeconfig.yaml"]));
     let view = ["config", "view", "--minify", "-o", "json", "--kubeconfig", scratch::text(&file)];
-    let read: Value = rig.cluster.kubectl(&view).success().parse().unwrap();
+    let read: Value = fixture.cluster.kubectl(&view).success().parse().unwrap();
     let cluster = json!({"server": "http://127.0.0.1:5443", "insecure-skip-tls-verify": true});
     assert_eq!(read["clusters"], json!([{"name": "fake-cluster", "cluster": cluster}]));
     let context =
@@ -168,28 +172,30 @@ fn the_fake_kubeconfig_is_made_once_and_never_on_a_dry_run(rig: &Rig) {
     assert_eq!(read["contexts"], json!([{"name": "fake-context", "context": context}]));
 
     let path = core(&namespace, "configmaps/fake-kubeconfig");
-    let edited = rig.api.patch(&path, &json!({"data": {"fake-kubeconfig.yaml": "mine"}})).success();
-    admit(rig, &namespace, &merged(pod(), json!({"metadata": {"name": "second"}})));
-    assert_eq!(rig.api.get(&path).success(), edited);
+    let edited =
+        fixture.api.patch(&path, &json!({"data": {"fake-kubeconfig.yaml": "mine"}})).success();
+    admit(fixture, &namespace, &merged(pod(), json!({"metadata": {"name": "second"}})));
+    assert_eq!(fixture.api.get(&path).success(), edited);
 }
 
-fn a_failed_write_refuses_and_a_lost_race_does_not(rig: &Rig) {
-    let namespace = sharded_with(rig, rig.intercepted(refusing(&["CREATE configmaps"])), json!({}));
+fn a_failed_write_refuses_and_a_lost_race_does_not(fixture: &Fixture) {
+    let namespace =
+        sharded_with(fixture, fixture.intercepted(refusing(&["CREATE configmaps"])), json!({}));
     let message = format!("fail to apply configMap fake-kubeconfig {}", fault());
-    assert_refused(&rig.create_pod(&namespace, &pod()), HOOK, 400, &message);
+    assert_refused(&fixture.create_pod(&namespace, &pod()), HOOK, 400, &message);
 
-    let api = rig.api.clone();
-    let namespace = rig.intercepted(move |request| {
+    let api = fixture.api.clone();
+    let namespace = fixture.intercepted(move |request| {
         if action(request) == "CREATE configmaps" && request["userInfo"]["username"] != "admin" {
             api.post(&core(text(&request["namespace"]), "configmaps"), &request["object"])
                 .success();
         }
         allow()
     });
-    admit(rig, &sharded_with(rig, namespace, json!({})), &pod());
+    admit(fixture, &sharded_with(fixture, namespace, json!({})), &pod());
 }
 
-fn labels_keep_the_flag_or_the_variable_from_the_apps(rig: &Rig) {
+fn labels_keep_the_flag_or_the_variable_from_the_apps(fixture: &Fixture) {
     let own_env =
         json!([{"name": "KUBECONFIG", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}]);
     let own_args = json!(["--kubeconfig", "/mine", "--kubeconfig-qps=5"]);
@@ -201,13 +207,14 @@ fn labels_keep_the_flag_or_the_variable_from_the_apps(rig: &Rig) {
         ("disable-fake-kubeconfig-arg", "True", &our_args, &our_env),
     ] {
         let app = json!([{"name": "app", "args": own_args, "env": own_env}]);
-        let pod = admit(rig, &sharded(rig), &pod_with(json!({key(label): value}), app, &[]));
+        let pod =
+            admit(fixture, &sharded(fixture), &pod_with(json!({key(label): value}), app, &[]));
         let app = &pod["spec"]["containers"][1];
         assert_eq!((&app["args"], &app["env"]), (args, env), "{label}={value}");
     }
 }
 
-fn iptables_mode_adds_an_init_container_and_no_kubeconfig(rig: &Rig) {
+fn iptables_mode_adds_an_init_container_and_no_kubeconfig(fixture: &Fixture) {
     let [host, port] = [("HOST", "api"), ("PORT", "6443")]
         .map(|(part, value)| variable(&format!("KUBERNETES_SERVICE_{part}"), value));
     let webhook = variable("ENABLE_WEBHOOK_PROXY", "true");
@@ -220,8 +227,8 @@ fn iptables_mode_adds_an_init_container_and_no_kubeconfig(rig: &Rig) {
     let mut pod = pod_with(json!({key("enable-iptables"): "true"}), apps, &["tls"]);
     pod["spec"]["initContainers"] =
         json!([{"name": "own", "image": "own:1", "restartPolicy": "Always"}]);
-    let namespace = sharded_with_webhook(rig);
-    let pod = admit(rig, &namespace, &pod);
+    let namespace = sharded_with_webhook(fixture);
+    let pod = admit(fixture, &namespace, &pod);
 
     let [init, own] = list(&pod["spec"]["initContainers"]) else { panic!("{pod}") };
     assert_eq!(own["restartPolicy"], "Always");
@@ -241,16 +248,16 @@ fn iptables_mode_adds_an_init_container_and_no_kubeconfig(rig: &Rig) {
     assert_eq!(proxy["volumeMounts"], json!([read_only("tls", "/certs")]));
     assert_eq!(pod["spec"]["containers"][1].get("args"), None);
     assert_eq!(names(&pod["spec"]["volumes"]), ["tls"]);
-    assert_eq!(config_maps(rig, &namespace), [] as [Value; 0]);
+    assert_eq!(config_maps(fixture, &namespace), [] as [Value; 0]);
 }
 
-fn a_kubeconfig_volume_moves_from_the_apps_to_the_proxy(rig: &Rig) {
-    let namespace = sharded(rig);
+fn a_kubeconfig_volume_moves_from_the_apps_to_the_proxy(fixture: &Fixture) {
+    let namespace = sharded(fixture);
     for (name, data) in
         [("one", json!({"admin": ""})), ("two", json!({"a": "", "b": ""})), ("none", json!({}))]
     {
         let config_map = json!({"metadata": {"name": name}, "data": data});
-        rig.api.post(&core(&namespace, "configmaps"), &config_map).success();
+        fixture.api.post(&core(&namespace, "configmaps"), &config_map).success();
     }
     let from = |source: Value| {
         let app =
@@ -261,7 +268,7 @@ fn a_kubeconfig_volume_moves_from_the_apps_to_the_proxy(rig: &Rig) {
     };
     let config_map = |name| from(json!({"configMap": {"name": name}}));
 
-    let pod = admit(rig, &namespace, &config_map("one"));
+    let pod = admit(fixture, &namespace, &config_map("one"));
     let [proxy, app] = list(&pod["spec"]["containers"]) else { panic!("{pod}") };
     assert_eq!(proxy["args"][1], format!("--kubeconfig={FOLDER}/admin"));
     assert_eq!(proxy["volumeMounts"], json!([read_only("real", FOLDER)]));
@@ -273,7 +280,7 @@ fn a_kubeconfig_volume_moves_from_the_apps_to_the_proxy(rig: &Rig) {
     let renamed =
         from(json!({"configMap": {"name": "one", "items": [{"key": "admin", "path": "kc"}]}}));
     let pod =
-        rig.dry_run(&namespace, &merged(renamed, json!({"metadata": {"name": "b"}}))).success();
+        fixture.dry_run(&namespace, &merged(renamed, json!({"metadata": {"name": "b"}}))).success();
     assert_eq!(pod["spec"]["containers"][0]["args"][1], format!("--kubeconfig={FOLDER}/kc"));
 
     let error = |problem| format!("get kubeconfig from volume real error: {problem}");
@@ -287,11 +294,11 @@ fn a_kubeconfig_volume_moves_from_the_apps_to_the_proxy(rig: &Rig) {
             error(r#"only support configmap volume, {"emptyDir":{},"name":"real"}"#),
         ),
     ] {
-        assert_refused(&rig.create_pod(&namespace, &pod), HOOK, 400, &message);
+        assert_refused(&fixture.create_pod(&namespace, &pod), HOOK, 400, &message);
     }
 }
 
-fn annotations_set_resources_variables_and_a_log_volume(rig: &Rig) {
+fn annotations_set_resources_variables_and_a_log_volume(fixture: &Fixture) {
     let inject = json!([
         {"name": "ctrlmesh-proxy", "env": [{"key": "LEVEL", "value": "9"}]},
         {"name": "a", "env": [{"key": "ZONE", "value": "new"}, {"key": "BLANK", "value": ""}]},
@@ -310,8 +317,8 @@ fn annotations_set_resources_variables_and_a_log_volume(rig: &Rig) {
         {"name": "c", "volumeMounts": [mount("own", "/elsewhere")]},
     ]);
     let pod = admit(
-        rig,
-        &sharded(rig),
+        fixture,
+        &sharded(fixture),
         &annotated(pod_with(labels.clone(), apps, &["own"]), annotations),
     );
     let [proxy, a, ..] = list(&pod["spec"]["containers"]) else { panic!("{pod}") };
@@ -326,14 +333,14 @@ fn annotations_set_resources_variables_and_a_log_volume(rig: &Rig) {
     assert_eq!(mounts(&pod), paths.map(|path| json!([mount("own", path)])));
 
     let bare = pod_with(labels, json!([{"name": "a"}]), &[]);
-    let pod = admit(rig, &sharded(rig), &annotated(bare, json!({key("log-path"): "/log"})));
+    let pod = admit(fixture, &sharded(fixture), &annotated(bare, json!({key("log-path"): "/log"})));
     assert_eq!(pod["spec"]["volumes"], json!([{"name": "app-shared-logs", "emptyDir": {}}]));
     assert_eq!(mounts(&pod), vec![json!([mount("app-shared-logs", "/log")]); 2]);
 }
 
-fn a_malformed_annotation_is_ignored_with_a_warning(rig: &Rig) {
-    let namespace = sharded(rig);
-    let plain = rig.dry_run(&namespace, &pod()).success();
+fn a_malformed_annotation_is_ignored_with_a_warning(fixture: &Fixture) {
+    let namespace = sharded(fixture);
+    let plain = fixture.dry_run(&namespace, &pod()).success();
     for (name, value, problem) in [
         ("proxy-resource", "{", "EOF while parsing an object at line 1 column 1"),
         ("proxy-resource", r#"{"limits": {"cpu": "2 cores"}}"#, "must be a quantity"),
@@ -343,7 +350,7 @@ fn a_malformed_annotation_is_ignored_with_a_warning(rig: &Rig) {
         ("env-sync", "A=1,=2", "a variable has no name"),
         ("log-path", "", "it is empty"),
     ] {
-        let answer = rig.dry_run(&namespace, &annotated(pod(), json!({key(name): value})));
+        let answer = fixture.dry_run(&namespace, &annotated(pod(), json!({key(name): value})));
         assert_eq!(answer.success()["spec"], plain["spec"]);
         let [warning] = &answer.warnings()[..] else { panic!("not one warning for {value}") };
         let expected = format!("annotation {} is ignored: {problem}", key(name));
@@ -351,8 +358,8 @@ fn a_malformed_annotation_is_ignored_with_a_warning(rig: &Rig) {
     }
 }
 
-fn exactly_one_valid_sharding_config_must_match(rig: &Rig) {
-    let namespace = rig.namespace();
+fn exactly_one_valid_sharding_config_must_match(fixture: &Fixture) {
+    let namespace = fixture.namespace();
     let expression = |key, operator, values: &[&str]| json!({"selector": {"matchExpressions": [{"key": key, "operator": operator, "values": values}]}});
     for spec in [
         json!({}),
@@ -364,26 +371,26 @@ fn exactly_one_valid_sharding_config_must_match(rig: &Rig) {
         expression("shard", "Equals", &["east"]),
         expression("no key", "DoesNotExist", &[]),
     ] {
-        shard(rig, &namespace, &scratch::unique("skipped"), spec);
+        shard(fixture, &namespace, &scratch::unique("skipped"), spec);
     }
     let none = "can not find ShardingConfig to inject proxy container, if don't need it please \
                 disable ctrlmesh webhook label";
-    assert_refused(&rig.create_pod(&namespace, &pod()), HOOK, 400, none);
+    assert_refused(&fixture.create_pod(&namespace, &pod()), HOOK, 400, none);
 
-    shard(rig, &namespace, "z", json!({"selector": {}}));
-    let admitted = rig.dry_run(&namespace, &pod()).success();
+    shard(fixture, &namespace, "z", json!({"selector": {}}));
+    let admitted = fixture.dry_run(&namespace, &pod()).success();
     assert_eq!(admitted["metadata"]["labels"][key("sharding-config-injected")], "z");
     assert_eq!(admitted["spec"]["containers"][0].get("args"), None);
 
-    shard(rig, &namespace, "y", expression("shard", "In", &["east"]));
-    shard(rig, &namespace, "x", expression("example.com/other", "DoesNotExist", &[]));
+    shard(fixture, &namespace, "y", expression("shard", "In", &["east"]));
+    shard(fixture, &namespace, "x", expression("example.com/other", "DoesNotExist", &[]));
     let several = "multiple ShardingConfig x y matched";
-    assert_refused(&rig.create_pod(&namespace, &pod()), HOOK, 400, several);
-    assert_eq!(config_maps(rig, &namespace), [] as [Value; 0]);
+    assert_refused(&fixture.create_pod(&namespace, &pod()), HOOK, 400, several);
+    assert_eq!(config_maps(fixture, &namespace), [] as [Value; 0]);
 }
 
-fn a_refusal_names_its_cause_and_writes_nothing(rig: &Rig) {
-    let (plain, with_webhook) = (sharded(rig), sharded_with_webhook(rig));
+fn a_refusal_names_its_cause_and_writes_nothing(fixture: &Fixture) {
+    let (plain, with_webhook) = (sharded(fixture), sharded_with_webhook(fixture));
     let with = |apps, volumes| pod_with(json!({}), apps, volumes);
     let host =
         |name, host| json!({"name": name, "env": [variable("KUBERNETES_SERVICE_HOST", host)]});
@@ -416,18 +423,18 @@ fn a_refusal_names_its_cause_and_writes_nothing(rig: &Rig) {
             "find multiple volume mounts that mount at /certs: a, b",
         ),
     ] {
-        assert_refused(&rig.create_pod(namespace, &pod), HOOK, 400, message);
-        assert_eq!(config_maps(rig, namespace), [] as [Value; 0]);
+        assert_refused(&fixture.create_pod(namespace, &pod), HOOK, 400, message);
+        assert_eq!(config_maps(fixture, namespace), [] as [Value; 0]);
     }
 
-    let review = |pod| rig.server.review(MUTATE_POD, &Review::create(&plain, pod));
+    let review = |pod| fixture.server.review(MUTATE_POD, &Review::create(&plain, pod));
     let malformed = review(merged(pod(), json!({"spec": {"containers": {}}})));
     assert_denied(&malformed, 400, "failed to decode object: spec.containers has the wrong type");
     let off = merged(pod(), json!({"metadata": {"labels": {key("enable-proxy"): "True"}}}));
     assert_eq!(operations(&review(off)), [] as [Value; 0]);
 }
 
-fn the_settings_shape_the_proxy(rig: &Rig) {
+fn the_settings_shape_the_proxy(fixture: &Fixture) {
     let settings = json!({
         "proxyImage": "proxy:2",
         "proxyImagePullPolicy": "IfNotPresent",
@@ -438,8 +445,8 @@ fn the_settings_shape_the_proxy(rig: &Rig) {
         "proxyLogv": 4,
         "fakeKubeconfig": "decoy",
     });
-    let function = rig.function("controller-mesh", json!({"controllerMesh": settings}));
-    let namespace = sharded(rig);
+    let function = fixture.function("controller-mesh", json!({"controllerMesh": settings}));
+    let namespace = sharded(fixture);
     let review = Review::create(&namespace, pod());
     let verdict = function.review(MUTATE_POD, &review);
     assert_eq!(function.review(MUTATE_POD, &review), verdict);
@@ -455,7 +462,7 @@ fn the_settings_shape_the_proxy(rig: &Rig) {
     assert_eq!(proxy_env(&injected), [variable("A", "1"), variable("B", "2")]);
     assert_eq!(app["args"], json!([format!("--kubeconfig={FOLDER}/decoy.yaml")]));
     assert_eq!(injected["spec"]["volumes"][0]["configMap"]["name"], "decoy");
-    let [made] = &config_maps(rig, &namespace)[..] else { panic!("not one ConfigMap") };
+    let [made] = &config_maps(fixture, &namespace)[..] else { panic!("not one ConfigMap") };
     assert!(
         made["metadata"]["name"] == "decoy" && made["data"]["decoy.yaml"].is_string(),
         "{made}"
@@ -473,15 +480,15 @@ fn the_settings_shape_the_proxy(rig: &Rig) {
 #[test]
 #[ignore = "needs RAVELIN_CONFORMANCE_DIR"]
 fn conformance_with_upstreams_sample() {
-    let rig = with_upstream_crds();
+    let fixture = with_upstream_crds();
     let sample = upstream_folder().join("controller-mesh/sharding.yaml");
-    rig.cluster.kubectl(&["create", "namespace", "ctrlmesh"]).success();
-    rig.cluster.kubectl(&["apply", "-f", scratch::text(&sample)]).success();
+    fixture.cluster.kubectl(&["create", "namespace", "ctrlmesh"]).success();
+    fixture.cluster.kubectl(&["apply", "-f", scratch::text(&sample)]).success();
     let pod = merged(pod(), json!({"metadata": {"name": "testapp"}}));
     let spec = json!({"replicas": 2, "podManagementPolicy": "Parallel"});
-    rig.create_workload("ctrlmesh", "StatefulSet", &pod, spec);
+    fixture.create_workload("ctrlmesh", "StatefulSet", &pod, spec);
     for (pod, config) in
-        rig.await_pods("ctrlmesh", 2).iter().zip(["sharding-test-1", "sharding-test-2"])
+        fixture.await_pods("ctrlmesh", 2).iter().zip(["sharding-test-1", "sharding-test-2"])
     {
         assert_eq!(pod["metadata"]["labels"][key("sharding-config-injected")], config);
         assert_eq!(pod["spec"]["containers"][0]["args"], json!(["--leader-election-name=testapp"]));

@@ -6,8 +6,8 @@ use harness::{Endpoint, Review, generate, scratch};
 use serde_json::{Value, json};
 use shared::text::is_dns_label;
 
+use super::fixture::*;
 use super::interceptor::editing;
-use super::rig::*;
 use crate::support::*;
 
 pub const MUTATE: &str = "/pod/mutate";
@@ -19,7 +19,7 @@ pub const CLAIM_FINALIZER: &str = "fluent-pvc-operator.tech.zozo.com/pvc-protect
 
 scenarios!(
     a_pod_gets_a_claim_a_binding_and_a_sidecar,
-    namesakes_are_replaced_but_a_containers_own_variable_stays,
+    items_of_the_same_name_are_replaced_but_a_containers_own_variable_stays,
     pods_of_a_stateful_set_are_bound_by_label,
     fifty_replicas_get_fifty_claims_and_the_cap_refuses_the_next,
     reinvocation_adds_only_what_is_missing,
@@ -30,7 +30,7 @@ scenarios!(
 );
 
 /// Creates a FluentPVC with `changes` merged into it, and returns its name.
-pub fn create(rig: &Rig, changes: Value) -> String {
+pub fn create(fixture: &Fixture, changes: Value) -> String {
     let job = json!({"containers": [{"name": "drain", "image": "drain:1"}]});
     let fluent_pvc = json!({
         "apiVersion": API_VERSION,
@@ -46,7 +46,7 @@ pub fn create(rig: &Rig, changes: Value) -> String {
             "pvcFinalizerJobSpecTemplate": {"template": {"spec": job}},
         },
     });
-    let stored = rig.api.post(&fluent_pvcs(), &merged(fluent_pvc, changes)).success();
+    let stored = fixture.api.post(&fluent_pvcs(), &merged(fluent_pvc, changes)).success();
     text(&stored["metadata"]["name"]).to_owned()
 }
 
@@ -71,25 +71,30 @@ pub fn claim_of(pod: &Value) -> &str {
 }
 
 /// The names of a namespace's claims, and of its bindings.
-pub fn written(rig: &Rig, namespace: &str) -> [BTreeSet<String>; 2] {
+pub fn written(fixture: &Fixture, namespace: &str) -> [BTreeSet<String>; 2] {
     [claims(namespace), bindings(namespace)].map(|path| {
-        rig.api.list(&path).iter().map(|item| text(&item["metadata"]["name"]).to_owned()).collect()
+        fixture
+            .api
+            .list(&path)
+            .iter()
+            .map(|item| text(&item["metadata"]["name"]).to_owned())
+            .collect()
     })
 }
 
 /// Asserts that there is a claim and a binding for each of these pods, and no other.
 #[track_caller]
-pub fn assert_pairs(rig: &Rig, namespace: &str, pods: &[Value]) {
+pub fn assert_pairs(fixture: &Fixture, namespace: &str, pods: &[Value]) {
     let expected: BTreeSet<_> = pods.iter().map(|pod| claim_of(pod).to_owned()).collect();
     assert_eq!(expected.len(), pods.len(), "some pods share a claim");
-    assert_eq!(written(rig, namespace), [expected.clone(), expected]);
+    assert_eq!(written(fixture, namespace), [expected.clone(), expected]);
 }
 
 /// What the operator does when it finds the pod.
-pub fn bind(rig: &Rig, namespace: &str, pod: &Value) {
+pub fn bind(fixture: &Fixture, namespace: &str, pod: &Value) {
     let found = json!({"name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
     let path = format!("{}/{}", bindings(namespace), claim_of(pod));
-    rig.api.patch(&path, &json!({"spec": {"pod": found}})).success();
+    fixture.api.patch(&path, &json!({"spec": {"pod": found}})).success();
 }
 
 #[track_caller]
@@ -103,18 +108,18 @@ fn assert_injected(pod: &Value) {
     }
 }
 
-fn a_pod_gets_a_claim_a_binding_and_a_sidecar(rig: &Rig) {
-    let (namespace, fluent_pvc) = (rig.namespace(), create(rig, json!({})));
-    let owner = rig.api.get(&format!("{}/{fluent_pvc}", fluent_pvcs())).success();
+fn a_pod_gets_a_claim_a_binding_and_a_sidecar(fixture: &Fixture) {
+    let (namespace, fluent_pvc) = (fixture.namespace(), create(fixture, json!({})));
+    let owner = fixture.api.get(&format!("{}/{fluent_pvc}", fluent_pvcs())).success();
     let owner_uid = &owner["metadata"]["uid"];
-    let answer = rig.create_pod(&namespace, &pod(&fluent_pvc));
+    let answer = fixture.create_pod(&namespace, &pod(&fluent_pvc));
     let (pod, warnings) = (answer.success(), answer.warnings());
     assert!(warnings.is_empty(), "{warnings:?}");
     assert_injected(&pod);
     let name = claim_of(&pod);
     assert!(name.starts_with(&format!("{fluent_pvc}-")), "{name}");
 
-    let claim = rig.api.get(&format!("{}/{name}", claims(&namespace))).success();
+    let claim = fixture.api.get(&format!("{}/{name}", claims(&namespace))).success();
     let defaults = json!({"volumeMode": "Filesystem"});
     assert_eq!(claim["spec"], merged(owner["spec"]["pvcSpecTemplate"].clone(), defaults));
     let finalizers = json!([CLAIM_FINALIZER, "kubernetes.io/pvc-protection"]);
@@ -122,7 +127,7 @@ fn a_pod_gets_a_claim_a_binding_and_a_sidecar(rig: &Rig) {
     assert_eq!(claim["metadata"]["labels"], json!({BINDING_LABEL: name}));
     assert_eq!(claim["metadata"].get("ownerReferences"), None);
 
-    let binding = rig.api.get(&format!("{}/{name}", bindings(&namespace))).success();
+    let binding = fixture.api.get(&format!("{}/{name}", bindings(&namespace))).success();
     let spec = json!({
         "fluentPVC": {"name": fluent_pvc, "uid": owner_uid},
         "pvc": {"name": name, "uid": claim["metadata"]["uid"]},
@@ -142,12 +147,12 @@ fn a_pod_gets_a_claim_a_binding_and_a_sidecar(rig: &Rig) {
     assert_eq!(binding["metadata"]["ownerReferences"], json!([reference]));
 }
 
-fn namesakes_are_replaced_but_a_containers_own_variable_stays(rig: &Rig) {
+fn items_of_the_same_name_are_replaced_but_a_containers_own_variable_stays(fixture: &Fixture) {
     let part =
         |name: &str| json!({"name": "conf", "mountPath": format!("/{name}"), "subPath": name});
     let conf = json!({"name": "conf", "configMap": {"name": "conf", "defaultMode": 420}});
     let common = json!({"commonVolumes": [conf], "commonVolumeMounts": [part("a"), part("b")]});
-    let fluent_pvc = create(rig, json!({"spec": common}));
+    let fluent_pvc = create(fixture, json!({"spec": common}));
     let empty = |name| json!({"name": name, "emptyDir": {}});
     let spec = json!({"spec": {
         "volumes": [empty("logs"), empty("conf"), empty("own")],
@@ -162,7 +167,7 @@ fn namesakes_are_replaced_but_a_containers_own_variable_stays(rig: &Rig) {
             },
         ],
     }});
-    let pod = rig.create_pod(&rig.namespace(), &merged(pod(&fluent_pvc), spec)).success();
+    let pod = fixture.create_pod(&fixture.namespace(), &merged(pod(&fluent_pvc), spec)).success();
 
     let claim = json!({"name": "logs", "persistentVolumeClaim": {"claimName": claim_of(&pod)}});
     assert_eq!(pod["spec"]["volumes"], json!([claim, conf, empty("own")]));
@@ -176,28 +181,29 @@ fn namesakes_are_replaced_but_a_containers_own_variable_stays(rig: &Rig) {
     assert_eq!((init.get("env"), init.get("volumeMounts")), (None, None));
 }
 
-fn pods_of_a_stateful_set_are_bound_by_label(rig: &Rig) {
-    let (namespace, pod) = (rig.namespace(), pod(&create(rig, json!({}))));
+fn pods_of_a_stateful_set_are_bound_by_label(fixture: &Fixture) {
+    let (namespace, pod) = (fixture.namespace(), pod(&create(fixture, json!({}))));
     let spec = json!({"replicas": 2, "podManagementPolicy": "Parallel"});
-    rig.create_workload(&namespace, "StatefulSet", &pod, spec);
-    let pods = rig.await_pods(&namespace, 2);
+    fixture.create_workload(&namespace, "StatefulSet", &pod, spec);
+    let pods = fixture.await_pods(&namespace, 2);
     pods.iter().for_each(assert_injected);
 
     // A controller with a stale cache may create a pod twice, which leaves a pair to be collected.
     for pod in &pods {
-        let binding = rig.api.get(&format!("{}/{}", bindings(&namespace), claim_of(pod))).success();
+        let binding =
+            fixture.api.get(&format!("{}/{}", bindings(&namespace), claim_of(pod))).success();
         assert_eq!(binding["spec"]["pod"], json!({"name": "", "uid": ""}));
     }
     assert_ne!(claim_of(&pods[0]), claim_of(&pods[1]));
 }
 
-fn fifty_replicas_get_fifty_claims_and_the_cap_refuses_the_next(rig: &Rig) {
+fn fifty_replicas_get_fifty_claims_and_the_cap_refuses_the_next(fixture: &Fixture) {
     // As long as a label's value can be, and cut at the dot.
     let longest = format!("{}.{}", "a".repeat(45), "b".repeat(17));
     for changes in [json!({}), json!({"metadata": {"name": longest}})] {
-        let (namespace, pod) = (rig.namespace(), pod(&create(rig, changes)));
-        rig.create_workload(&namespace, "Deployment", &pod, json!({"replicas": CAP}));
-        let mut pods = rig.await_pods(&namespace, CAP);
+        let (namespace, pod) = (fixture.namespace(), pod(&create(fixture, changes)));
+        fixture.create_workload(&namespace, "Deployment", &pod, json!({"replicas": CAP}));
+        let mut pods = fixture.await_pods(&namespace, CAP);
         pods.iter().for_each(assert_injected);
         assert!(pods.iter().all(|pod| is_dns_label(claim_of(pod))));
 
@@ -206,45 +212,45 @@ fn fifty_replicas_get_fifty_claims_and_the_cap_refuses_the_next(rig: &Rig) {
              fluentPVC.maxUnboundBindings is 50: check that fluent-pvc-operator is running, and \
              whether pods are refused after injection"
         );
-        assert_refused(&rig.create_pod(&namespace, &pod), HOOK, 403, &message);
-        assert_pairs(rig, &namespace, &pods);
+        assert_refused(&fixture.create_pod(&namespace, &pod), HOOK, 403, &message);
+        assert_pairs(fixture, &namespace, &pods);
 
-        bind(rig, &namespace, &pods[0]);
-        pods.push(rig.create_pod(&namespace, &pod).success());
-        assert_pairs(rig, &namespace, &pods);
+        bind(fixture, &namespace, &pods[0]);
+        pods.push(fixture.create_pod(&namespace, &pod).success());
+        assert_pairs(fixture, &namespace, &pods);
     }
 }
 
-fn reinvocation_adds_only_what_is_missing(rig: &Rig) {
-    let namespace = rig.intercepted(editing(|pod| {
+fn reinvocation_adds_only_what_is_missing(fixture: &Fixture) {
+    let namespace = fixture.intercepted(editing(|pod| {
         let containers = pod["spec"]["containers"].as_array_mut().unwrap();
         if let [_, shipper] = &mut containers[..] {
             shipper["image"] = json!("mirror/shipper:1");
             containers.push(json!({"name": "late", "image": "late:1"}));
         }
     }));
-    let manifest = pod(&create(rig, json!({})));
-    let pods = [rig.dry_run(&namespace, &manifest), rig.create_pod(&namespace, &manifest)];
+    let manifest = pod(&create(fixture, json!({})));
+    let pods = [fixture.dry_run(&namespace, &manifest), fixture.create_pod(&namespace, &manifest)];
     let pods = pods.map(|answer| answer.success());
     for pod in &pods {
         assert_injected(pod);
         assert_eq!(names(&pod["spec"]["containers"]), ["app", "shipper", "late"]);
         assert_eq!(pod["spec"]["containers"][1]["image"], "mirror/shipper:1");
     }
-    let again = rig.server.review(MUTATE, &Review::create(&namespace, pods[1].clone()));
+    let again = fixture.server.review(MUTATE, &Review::create(&namespace, pods[1].clone()));
     assert_eq!(operations(&again), [] as [Value; 0]);
-    assert_pairs(rig, &namespace, &pods[1..]);
+    assert_pairs(fixture, &namespace, &pods[1..]);
 }
 
-fn a_copied_manifest_gets_a_claim_of_its_own(rig: &Rig) {
-    let (namespace, manifest) = (rig.namespace(), pod(&create(rig, json!({}))));
+fn a_copied_manifest_gets_a_claim_of_its_own(fixture: &Fixture) {
+    let (namespace, manifest) = (fixture.namespace(), pod(&create(fixture, json!({}))));
     let copy = |pod: &Value| {
         let metadata = json!({"generateName": "copy-", "labels": pod["metadata"]["labels"]});
         let copy = json!({"metadata": metadata, "spec": pod["spec"]});
-        rig.create_pod(&namespace, &copy).success()
+        fixture.create_pod(&namespace, &copy).success()
     };
-    let of_a_dry_run = copy(&rig.dry_run(&namespace, &manifest).success());
-    bind(rig, &namespace, &of_a_dry_run);
+    let of_a_dry_run = copy(&fixture.dry_run(&namespace, &manifest).success());
+    bind(fixture, &namespace, &of_a_dry_run);
     let of_a_bound_pod = copy(&of_a_dry_run);
 
     let condition = json!({
@@ -255,40 +261,40 @@ fn a_copied_manifest_gets_a_claim_of_its_own(rig: &Rig) {
         "lastTransitionTime": "2026-01-01T00:00:00Z",
     });
     let status = format!("{}/{}/status", bindings(&namespace), claim_of(&of_a_bound_pod));
-    rig.api.patch(&status, &json!({"status": {"conditions": [condition]}})).success();
+    fixture.api.patch(&status, &json!({"status": {"conditions": [condition]}})).success();
     let of_a_missing_pod = copy(&of_a_bound_pod);
 
     let pods = [of_a_dry_run, of_a_bound_pod, of_a_missing_pod];
     pods.iter().for_each(assert_injected);
-    assert_pairs(rig, &namespace, &pods);
+    assert_pairs(fixture, &namespace, &pods);
 }
 
-fn a_review_delivered_twice_makes_one_pair(rig: &Rig) {
-    let (namespace, pod) = (rig.namespace(), pod(&create(rig, json!({}))));
+fn a_review_delivered_twice_makes_one_pair(fixture: &Fixture) {
+    let (namespace, pod) = (fixture.namespace(), pod(&create(fixture, json!({}))));
     let review = Review::create(&namespace, pod.clone());
     let function =
-        rig.function("fluent-pvc-mutate", json!({"fluentPVC": {"maxUnboundBindings": 1}}));
+        fixture.function("fluent-pvc-mutate", json!({"fluentPVC": {"maxUnboundBindings": 1}}));
     let first = function.review(MUTATE, &review);
     let injected = patched(&pod, &first);
     assert_injected(&injected);
 
     let status = format!("{}/{}/status", bindings(&namespace), claim_of(&injected));
-    let moved_on = rig.api.patch(&status, &json!({"status": {"phase": "Ready"}})).success();
+    let moved_on = fixture.api.patch(&status, &json!({"status": {"phase": "Ready"}})).success();
     assert_eq!(function.review(MUTATE, &review), first);
-    assert_eq!(rig.api.get(&status).success(), moved_on);
-    assert_pairs(rig, &namespace, &[injected]);
+    assert_eq!(fixture.api.get(&status).success(), moved_on);
+    assert_pairs(fixture, &namespace, &[injected]);
 }
 
-fn a_dry_run_is_injected_and_writes_nothing(rig: &Rig) {
-    let namespace = rig.namespace();
-    assert_injected(&rig.dry_run(&namespace, &pod(&create(rig, json!({})))).success());
-    assert_pairs(rig, &namespace, &[]);
+fn a_dry_run_is_injected_and_writes_nothing(fixture: &Fixture) {
+    let namespace = fixture.namespace();
+    assert_injected(&fixture.dry_run(&namespace, &pod(&create(fixture, json!({})))).success());
+    assert_pairs(fixture, &namespace, &[]);
 }
 
-fn a_refusal_names_its_cause_and_writes_nothing(rig: &Rig) {
-    let (namespace, name) = (rig.namespace(), create(rig, json!({})));
-    let doomed = create(rig, json!({"metadata": {"finalizers": ["example.com/hold"]}}));
-    rig.api.delete(&format!("{}/{doomed}", fluent_pvcs())).success();
+fn a_refusal_names_its_cause_and_writes_nothing(fixture: &Fixture) {
+    let (namespace, name) = (fixture.namespace(), create(fixture, json!({})));
+    let doomed = create(fixture, json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    fixture.api.delete(&format!("{}/{doomed}", fluent_pvcs())).success();
     let with = |spec| merged(pod(&name), json!({"spec": spec}));
     let app = json!({"name": "app", "image": "app:1", "volumeMounts": [mount("own", "/logs")]});
 
@@ -317,29 +323,29 @@ fn a_refusal_names_its_cause_and_writes_nothing(rig: &Rig) {
             ),
         ),
     ] {
-        assert_refused(&rig.create_pod(&namespace, &pod), HOOK, code, &message);
+        assert_refused(&fixture.create_pod(&namespace, &pod), HOOK, code, &message);
     }
 
-    let review = |pod| rig.server.review(MUTATE, &Review::create(&namespace, pod));
+    let review = |pod| fixture.server.review(MUTATE, &Review::create(&namespace, pod));
     let message = format!("pod does not have {NAME_LABEL} label.");
     assert_denied(&review(generate::baseline_pod("web")), 403, &message);
     let message = "failed to decode object: spec.containers[0].name has the wrong type";
     assert_denied(&review(with(json!({"containers": [{"name": 1}]}))), 400, message);
-    assert_pairs(rig, &namespace, &[]);
+    assert_pairs(fixture, &namespace, &[]);
 }
 
 #[test]
 #[ignore = "needs RAVELIN_CONFORMANCE_DIR"]
 fn conformance_with_upstreams_sample() {
-    let rig = with_upstream_crds();
+    let fixture = with_upstream_crds();
     let sample = upstream_folder().join("fluent-pvc/fluent-pvc-operator_v1alpha1_fluentpvc.yaml");
-    rig.cluster.kubectl(&["apply", "-f", scratch::text(&sample)]).success();
-    let namespace = rig.namespace();
-    let pod = rig.create_pod(&namespace, &pod("fluent-pvc-sample")).success();
+    fixture.cluster.kubectl(&["apply", "-f", scratch::text(&sample)]).success();
+    let namespace = fixture.namespace();
+    let pod = fixture.create_pod(&namespace, &pod("fluent-pvc-sample")).success();
     assert_eq!(names(&pod["spec"]["containers"]), ["app", "sidecar"]);
     for container in list(&pod["spec"]["containers"]) {
         assert_eq!(container["volumeMounts"], json!([mount("fluent-pvc", "/mnt/fluent-pvc")]));
         assert_eq!(list(&container["env"]).len(), 5);
     }
-    assert_pairs(rig, &namespace, &[pod]);
+    assert_pairs(fixture, &namespace, &[pod]);
 }

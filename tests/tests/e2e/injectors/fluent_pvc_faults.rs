@@ -10,9 +10,9 @@ use harness::process::{Process, Signal};
 use harness::{Endpoint, Review, Server, programs, scratch, wait};
 use serde_json::{Value, json};
 
+use super::fixture::*;
 use super::fluent_pvc::*;
 use super::interceptor::{action, allow, fault, refuse, refusing};
-use super::rig::*;
 use crate::support::*;
 
 const CREATE_CLAIM: &str = "CREATE persistentvolumeclaims";
@@ -29,7 +29,7 @@ scenarios!(
     a_claim_that_cannot_be_removed_is_reported,
     a_write_that_failed_but_happened_is_used,
     a_refused_status_is_only_a_warning,
-    a_namesake_that_is_not_ours_is_left_alone,
+    an_object_of_the_same_name_that_is_not_ours_is_left_alone,
 );
 
 /// Asserts that the creation of `kind` failed for `cause`, and returns the object's name.
@@ -44,61 +44,61 @@ fn assert_failed(answer: &Response, kind: &str, namespace: &str, cause: &str) ->
     name.to_owned()
 }
 
-fn attempt(rig: &Rig, namespace: &str) -> Response {
-    rig.create_pod(namespace, &pod(&create(rig, json!({}))))
+fn attempt(fixture: &Fixture, namespace: &str) -> Response {
+    fixture.create_pod(namespace, &pod(&create(fixture, json!({}))))
 }
 
 /// A deleted claim stays until Kubernetes has removed its own finalizer.
 #[track_caller]
-fn await_nothing_left(rig: &Rig, namespace: &str) {
-    wait::until("the claim is gone", || rig.api.list(&claims(namespace)).is_empty());
-    assert_pairs(rig, namespace, &[]);
+fn await_nothing_left(fixture: &Fixture, namespace: &str) {
+    wait::until("the claim is gone", || fixture.api.list(&claims(namespace)).is_empty());
+    assert_pairs(fixture, namespace, &[]);
 }
 
-fn nothing_is_written_without_the_time_to_undo_it(rig: &Rig) {
-    let namespace = rig.namespace();
-    let review = Review::create(&namespace, pod(&create(rig, json!({}))));
+fn nothing_is_written_without_the_time_to_undo_it(fixture: &Fixture) {
+    let namespace = fixture.namespace();
+    let review = Review::create(&namespace, pod(&create(fixture, json!({}))));
     // On a busy machine the lookups may time out first.
     wait::until("it gets as far as the writes", || {
-        let answer = rig.server.send(&Request::review(MUTATE, &review).timeout("700ms"));
-        assert_pairs(rig, &namespace, &[]);
+        let answer = fixture.server.send(&Request::review(MUTATE, &review).timeout("700ms"));
+        assert_pairs(fixture, &namespace, &[]);
         answer.body.contains("too little of the request's time is left to create")
     });
 }
 
-fn a_refused_claim_leaves_nothing(rig: &Rig) {
-    let namespace = rig.intercepted(refusing(&[CREATE_CLAIM]));
-    assert_failed(&attempt(rig, &namespace), "PersistentVolumeClaim", &namespace, &fault());
-    assert_pairs(rig, &namespace, &[]);
+fn a_refused_claim_leaves_nothing(fixture: &Fixture) {
+    let namespace = fixture.intercepted(refusing(&[CREATE_CLAIM]));
+    assert_failed(&attempt(fixture, &namespace), "PersistentVolumeClaim", &namespace, &fault());
+    assert_pairs(fixture, &namespace, &[]);
 }
 
-fn a_refused_binding_takes_its_claim_with_it(rig: &Rig) {
-    let namespace = rig.intercepted(refusing(&[CREATE_BINDING]));
-    assert_failed(&attempt(rig, &namespace), "FluentPVCBinding", &namespace, &fault());
-    await_nothing_left(rig, &namespace);
+fn a_refused_binding_takes_its_claim_with_it(fixture: &Fixture) {
+    let namespace = fixture.intercepted(refusing(&[CREATE_BINDING]));
+    assert_failed(&attempt(fixture, &namespace), "FluentPVCBinding", &namespace, &fault());
+    await_nothing_left(fixture, &namespace);
 }
 
-fn a_binding_that_hangs_leaves_time_to_remove_the_claim(rig: &Rig) {
+fn a_binding_that_hangs_leaves_time_to_remove_the_claim(fixture: &Fixture) {
     let is_answered = Arc::new(AtomicBool::new(false));
     let release = Arc::clone(&is_answered);
-    let namespace = rig.intercepted(move |request| {
+    let namespace = fixture.intercepted(move |request| {
         if action(request) != CREATE_BINDING {
             return allow();
         }
         wait::until("Ravelin has answered", || release.load(SeqCst));
         refuse()
     });
-    let answer = attempt(rig, &namespace);
+    let answer = attempt(fixture, &namespace);
     is_answered.store(true, SeqCst);
     let cause = "timed out waiting for the apiserver or for its credentials";
     assert_failed(&answer, "FluentPVCBinding", &namespace, cause);
-    await_nothing_left(rig, &namespace);
+    await_nothing_left(fixture, &namespace);
 }
 
-fn a_user_who_hangs_up_between_the_writes_leaves_no_claim(rig: &Rig) {
+fn a_user_who_hangs_up_between_the_writes_leaves_no_claim(fixture: &Fixture) {
     let is_held = Arc::new(AtomicBool::new(false));
     let hold = Arc::clone(&is_held);
-    let namespace = rig.intercepted(move |request| {
+    let namespace = fixture.intercepted(move |request| {
         if action(request) != CREATE_BINDING {
             return allow();
         }
@@ -106,31 +106,31 @@ fn a_user_who_hangs_up_between_the_writes_leaves_no_claim(rig: &Rig) {
         wait::until("the test is over", || !hold.load(SeqCst));
         refuse()
     });
-    let manifest = scratch::file("pod.json", pod(&create(rig, json!({}))).to_string());
+    let manifest = scratch::file("pod.json", pod(&create(fixture, json!({}))).to_string());
     let kubectl = Process::spawn(
         programs::command(programs::tool("kubectl"))
-            .env("KUBECONFIG", rig.cluster.admin_kubeconfig())
+            .env("KUBECONFIG", fixture.cluster.admin_kubeconfig())
             .args(["create", "--raw", &core(&namespace, "pods"), "-f", scratch::text(&manifest)]),
     );
     kubectl.wait_until("the claim is made", || is_held.load(SeqCst));
     // The apiserver then hangs up on its webhook.
     drop(kubectl);
-    await_nothing_left(rig, &namespace);
+    await_nothing_left(fixture, &namespace);
     is_held.store(false, SeqCst);
 }
 
-fn a_server_that_is_stopping_finishes_the_writes_of_a_caller_who_hung_up(rig: &Rig) {
+fn a_server_that_is_stopping_finishes_the_writes_of_a_caller_who_hung_up(fixture: &Fixture) {
     let is_held = Arc::new(AtomicBool::new(false));
     let hold = Arc::clone(&is_held);
-    let namespace = rig.intercepted(move |request| {
+    let namespace = fixture.intercepted(move |request| {
         if action(request) == CREATE_CLAIM {
             hold.store(true, SeqCst);
             wait::until("the server has no connections", || !hold.load(SeqCst));
         }
         allow()
     });
-    let review = Review::create(&namespace, pod(&create(rig, json!({}))));
-    let server = Server::on(&rig.kubeconfig).config(&rig.config).start();
+    let review = Review::create(&namespace, pod(&create(fixture, json!({}))));
+    let server = Server::on(&fixture.kubeconfig).config(&fixture.config).start();
     let (mut caller, mut idle) = (server.connect(), server.connect());
     idle.write(b"");
     caller.write(&on_wire(&Request::review(MUTATE, &review).timeout("30s")));
@@ -142,13 +142,14 @@ fn a_server_that_is_stopping_finishes_the_writes_of_a_caller_who_hung_up(rig: &R
     is_held.store(false, SeqCst);
     server.finish().success();
 
-    let written = [claims(&namespace), bindings(&namespace)].map(|path| rig.api.list(&path).len());
+    let written =
+        [claims(&namespace), bindings(&namespace)].map(|path| fixture.api.list(&path).len());
     assert_eq!(written, [1, 1]);
 }
 
-fn the_rollback_keeps_a_finalizer_that_was_added_meanwhile(rig: &Rig) {
-    let api = rig.api.clone();
-    let namespace = rig.intercepted(move |request| {
+fn the_rollback_keeps_a_finalizer_that_was_added_meanwhile(fixture: &Fixture) {
+    let api = fixture.api.clone();
+    let namespace = fixture.intercepted(move |request| {
         if action(request) != CREATE_BINDING {
             return allow();
         }
@@ -157,68 +158,70 @@ fn the_rollback_keeps_a_finalizer_that_was_added_meanwhile(rig: &Rig) {
         api.patch(&claim, &finalizers).success();
         refuse()
     });
-    let name = assert_failed(&attempt(rig, &namespace), "FluentPVCBinding", &namespace, &fault());
+    let name =
+        assert_failed(&attempt(fixture, &namespace), "FluentPVCBinding", &namespace, &fault());
     wait::until("that finalizer alone holds the claim", || {
-        let claim = rig.api.get(&format!("{}/{name}", claims(&namespace))).success();
+        let claim = fixture.api.get(&format!("{}/{name}", claims(&namespace))).success();
         assert!(claim["metadata"]["deletionTimestamp"].is_string(), "{claim}");
         claim["metadata"]["finalizers"] == json!(["example.com/hold"])
     });
 }
 
-fn a_claim_that_cannot_be_removed_is_reported(rig: &Rig) {
-    let namespace = rig.intercepted(refusing(&[CREATE_BINDING, "DELETE persistentvolumeclaims"]));
+fn a_claim_that_cannot_be_removed_is_reported(fixture: &Fixture) {
+    let namespace =
+        fixture.intercepted(refusing(&[CREATE_BINDING, "DELETE persistentvolumeclaims"]));
     let cause = format!("{0}; its PersistentVolumeClaim was left behind: {0}", fault());
-    let name = assert_failed(&attempt(rig, &namespace), "FluentPVCBinding", &namespace, &cause);
-    assert_eq!(written(rig, &namespace), [[name.clone()].into(), [].into()]);
+    let name = assert_failed(&attempt(fixture, &namespace), "FluentPVCBinding", &namespace, &cause);
+    assert_eq!(written(fixture, &namespace), [[name.clone()].into(), [].into()]);
     wait::until("the claim is logged", || {
-        let lines = rig.server.process().logged("a claim was left behind");
+        let lines = fixture.server.process().logged("a claim was left behind");
         lines.iter().any(|line| line["claim"] == name && line["namespace"] == namespace)
     });
 }
 
-fn a_write_that_failed_but_happened_is_used(rig: &Rig) {
+fn a_write_that_failed_but_happened_is_used(fixture: &Fixture) {
     for (write, path) in [(CREATE_CLAIM, claims as fn(&str) -> String), (CREATE_BINDING, bindings)]
     {
-        let api = rig.api.clone();
-        let namespace = rig.intercepted(move |request| {
+        let api = fixture.api.clone();
+        let namespace = fixture.intercepted(move |request| {
             if action(request) != write || request["userInfo"]["username"] == "admin" {
                 return allow();
             }
             api.post(&path(text(&request["namespace"])), &request["object"]).success();
             refuse()
         });
-        let pod = attempt(rig, &namespace).success();
+        let pod = attempt(fixture, &namespace).success();
         let [claim, binding] =
-            [claims, bindings].map(|path| rig.api.list(&path(&namespace)).remove(0));
+            [claims, bindings].map(|path| fixture.api.list(&path(&namespace)).remove(0));
         assert_eq!(binding["spec"]["pvc"]["uid"], claim["metadata"]["uid"]);
         assert_eq!(binding["status"]["phase"], "Pending");
-        assert_pairs(rig, &namespace, &[pod]);
+        assert_pairs(fixture, &namespace, &[pod]);
     }
 }
 
-fn a_refused_status_is_only_a_warning(rig: &Rig) {
-    let namespace = rig.intercepted(refusing(&["UPDATE fluentpvcbindings/status"]));
-    let answer = attempt(rig, &namespace);
+fn a_refused_status_is_only_a_warning(fixture: &Fixture) {
+    let namespace = fixture.intercepted(refusing(&["UPDATE fluentpvcbindings/status"]));
+    let answer = attempt(fixture, &namespace);
     let pod = answer.success();
     let binding = format!("FluentPVCBinding {namespace}/{}", claim_of(&pod));
     assert_eq!(answer.warnings(), [format!("cannot set the phase of {binding}: {}", fault())]);
-    assert_pairs(rig, &namespace, &[pod]);
+    assert_pairs(fixture, &namespace, &[pod]);
 }
 
-fn a_namesake_that_is_not_ours_is_left_alone(rig: &Rig) {
-    let (namespace, pod) = (rig.namespace(), pod(&create(rig, json!({}))));
+fn an_object_of_the_same_name_that_is_not_ours_is_left_alone(fixture: &Fixture) {
+    let (namespace, pod) = (fixture.namespace(), pod(&create(fixture, json!({}))));
     let review = Review::create(&namespace, pod.clone());
-    let dry_run = rig.server.review(MUTATE, &review.clone().with("dryRun", json!(true)));
+    let dry_run = fixture.server.review(MUTATE, &review.clone().with("dryRun", json!(true)));
     let name = claim_of(&patched(&pod, &dry_run)).to_owned();
     let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": 1}}});
     let theirs = json!({"metadata": {"name": name}, "spec": spec});
-    let theirs: Value = rig.api.post(&claims(&namespace), &theirs).success();
+    let theirs: Value = fixture.api.post(&claims(&namespace), &theirs).success();
 
     let message = format!(
         "Internal error occurred: cannot create PersistentVolumeClaim {namespace}/{name}: \
          persistentvolumeclaims {name:?} already exists"
     );
-    assert_denied(&rig.server.review(MUTATE, &review), 500, &message);
-    assert_eq!(rig.api.get(&format!("{}/{name}", claims(&namespace))).success(), theirs);
-    assert_eq!(rig.api.list(&bindings(&namespace)), [] as [Value; 0]);
+    assert_denied(&fixture.server.review(MUTATE, &review), 500, &message);
+    assert_eq!(fixture.api.get(&format!("{}/{name}", claims(&namespace))).success(), theirs);
+    assert_eq!(fixture.api.list(&bindings(&namespace)), [] as [Value; 0]);
 }

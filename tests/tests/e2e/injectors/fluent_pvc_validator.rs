@@ -3,9 +3,9 @@
 use harness::{Endpoint, Review, generate};
 use serde_json::{Value, json};
 
+use super::fixture::*;
 use super::fluent_pvc::*;
 use super::interceptor::editing;
-use super::rig::*;
 use crate::support::*;
 
 pub const VALIDATE: &str = "/pod/validate";
@@ -20,28 +20,28 @@ fn not_injected(fluent_pvc: &str, faults: &str) -> String {
     format!("pod is not injected as FluentPVC {fluent_pvc:?} requires: {faults}")
 }
 
-fn a_pod_whose_sidecar_a_later_mutator_removed_is_refused(rig: &Rig) {
-    let name = create(rig, json!({}));
-    let namespace = rig
+fn a_pod_whose_sidecar_a_later_mutator_removed_is_refused(fixture: &Fixture) {
+    let name = create(fixture, json!({}));
+    let namespace = fixture
         .intercepted(editing(|pod| pod["spec"]["containers"].as_array_mut().unwrap().truncate(1)));
     let (answer, hook) =
-        (rig.create_pod(&namespace, &pod(&name)), "verify.fluent-pvc-validate.ravelin");
+        (fixture.create_pod(&namespace, &pod(&name)), "verify.fluent-pvc-validate.ravelin");
     assert_refused(&answer, hook, 403, &not_injected(&name, r#"sidecar "shipper" is missing"#));
 
-    let namespace =
-        rig.intercepted(editing(|pod| pod["spec"]["containers"][0]["volumeMounts"] = json!([])));
-    let answer = rig.create_pod(&namespace, &pod(&name));
+    let namespace = fixture
+        .intercepted(editing(|pod| pod["spec"]["containers"][0]["volumeMounts"] = json!([])));
+    let answer = fixture.create_pod(&namespace, &pod(&name));
     answer.success();
     assert_eq!(answer.warnings(), [r#"container "app" does not mount volume "logs" at "/logs""#]);
 }
 
-fn every_fault_is_listed(rig: &Rig) {
+fn every_fault_is_listed(fixture: &Fixture) {
     let (namespace, name, other) =
-        (rig.namespace(), create(rig, json!({})), create(rig, json!({})));
-    let good = rig.create_pod(&namespace, &pod(&name)).success();
+        (fixture.namespace(), create(fixture, json!({})), create(fixture, json!({})));
+    let good = fixture.create_pod(&namespace, &pod(&name)).success();
     let binding = |fault: &str| format!("FluentPVCBinding {:?} {fault}", claim_of(&good));
     let review =
-        |pod: &Value| rig.server.review(VALIDATE, &Review::create(&namespace, pod.clone()));
+        |pod: &Value| fixture.server.review(VALIDATE, &Review::create(&namespace, pod.clone()));
     let refuses = |pod: &Value, faults: &str| {
         let fluent_pvc = text(&pod["metadata"]["labels"][NAME_LABEL]);
         assert_denied(&review(pod), 403, &not_injected(fluent_pvc, faults));
@@ -64,17 +64,17 @@ fn every_fault_is_listed(rig: &Rig) {
     moved["spec"]["containers"][1]["volumeMounts"][0]["mountPath"] = json!("/elsewhere");
     refuses(&moved, r#"container "shipper" does not mount volume "logs" at "/logs""#);
 
-    bind(rig, &namespace, &good);
+    bind(fixture, &namespace, &good);
     refuses(&good, &binding("belongs to another pod"));
-    rig.api.delete(&format!("{}/{}", bindings(&namespace), claim_of(&good))).success();
+    fixture.api.delete(&format!("{}/{}", bindings(&namespace), claim_of(&good))).success();
     refuses(&good, &binding("is being deleted"));
 }
 
-fn a_required_annotation_is_checked(rig: &Rig) {
-    let namespace = rig.namespace();
-    let good = rig.create_pod(&namespace, &pod(&create(rig, json!({})))).success();
+fn a_required_annotation_is_checked(fixture: &Fixture) {
+    let namespace = fixture.namespace();
+    let good = fixture.create_pod(&namespace, &pod(&create(fixture, json!({})))).success();
     let requiring = |annotation| {
-        rig.function(
+        fixture.function(
             "fluent-pvc-validate",
             json!({"fluentPVC": {"requiredAnnotation": annotation}}),
         )

@@ -8,7 +8,7 @@ macro_rules! scenarios {
         mod with_minimal_crds {$(
             #[test]
             fn $name() {
-                super::$name(crate::injectors::rig::with_minimal_crds());
+                super::$name(crate::injectors::fixture::with_minimal_crds());
             }
         )+}
 
@@ -16,19 +16,19 @@ macro_rules! scenarios {
             #[test]
             #[ignore = "needs RAVELIN_CONFORMANCE_DIR"]
             fn $name() {
-                super::$name(crate::injectors::rig::with_upstream_crds());
+                super::$name(crate::injectors::fixture::with_upstream_crds());
             }
         )+}
     };
 }
 
 mod controller_mesh;
+mod fixture;
 mod fluent_pvc;
 mod fluent_pvc_faults;
 mod fluent_pvc_validator;
 mod interceptor;
 mod properties;
 mod registration;
-mod rig;
 mod rollout;
 mod strategic_merge;

@@ -5,9 +5,9 @@ use harness::{Endpoint, Review};
 use serde_json::{Value, json};
 
 use super::controller_mesh::{MUTATE_POD, key};
+use super::fixture::*;
 use super::fluent_pvc::{MUTATE, assert_pairs};
 use super::fluent_pvc_validator::VALIDATE;
-use super::rig::*;
 use crate::support::*;
 
 const SEEDS: u64 = 100;
@@ -63,14 +63,14 @@ fn survives(before: &Value, after: &Value) -> bool {
 
 #[test]
 fn a_patch_applies_only_adds_and_is_empty_the_second_time() {
-    let rig = with_minimal_crds();
-    let (namespace, model) = rig.pod_for_both();
+    let fixture = with_minimal_crds();
+    let (namespace, model) = fixture.pod_for_both();
     for seed in 0..SEEDS {
         let pod = awkward_pod(&mut Generator::new(seed), &model["metadata"]["labels"]);
         for (path, sidecar) in [(MUTATE, "shipper"), (MUTATE_POD, "ctrlmesh-proxy")] {
             let review = |pod: &Value| {
                 let review = Review::create(&namespace, pod.clone()).with("dryRun", json!(true));
-                rig.server.review(path, &review)
+                fixture.server.review(path, &review)
             };
             let verdict = review(&pod);
             let injected = patched(&pod, &verdict);
@@ -89,8 +89,8 @@ fn a_patch_applies_only_adds_and_is_empty_the_second_time() {
 
 #[test]
 fn other_operations_subresources_and_kinds_pass_unchanged() {
-    let rig = with_minimal_crds();
-    let (namespace, pod) = rig.pod_for_both();
+    let fixture = with_minimal_crds();
+    let (namespace, pod) = fixture.pod_for_both();
     let creation = || Review::create(&namespace, pod.clone());
     for review in [
         Review::update(&namespace, pod.clone(), pod.clone()),
@@ -101,27 +101,27 @@ fn other_operations_subresources_and_kinds_pass_unchanged() {
     ] {
         for path in [MUTATE, VALIDATE, MUTATE_POD] {
             let unchanged = json!({"uid": review.uid(), "allowed": true});
-            assert_eq!(rig.server.review(path, &review), unchanged, "{path}");
+            assert_eq!(fixture.server.review(path, &review), unchanged, "{path}");
         }
     }
-    assert_pairs(rig, &namespace, &[]);
+    assert_pairs(fixture, &namespace, &[]);
 }
 
 #[test]
 fn the_log_sidecar_is_not_taken_for_an_app_of_the_mesh() {
-    let rig = with_minimal_crds();
-    let (namespace, pod) = rig.pod_for_both();
-    let pod = rig.create_pod(&namespace, &pod).success();
+    let fixture = with_minimal_crds();
+    let (namespace, pod) = fixture.pod_for_both();
+    let pod = fixture.create_pod(&namespace, &pod).success();
     assert_eq!(names(&pod["spec"]["containers"]), ["ctrlmesh-proxy", "app", "shipper"]);
     assert_eq!(pod["spec"]["containers"][2].get("args"), None);
-    assert_pairs(rig, &namespace, &[pod]);
+    assert_pairs(fixture, &namespace, &[pod]);
 }
 
 #[test]
 fn a_failed_lookup_refuses_and_is_logged_as_our_failure() {
-    let rig = with_minimal_crds();
-    let (namespace, pod) = rig.pod_for_both();
-    let kubeconfig = rig.cluster.kubeconfig(&rig.cluster.user("without-rights"));
+    let fixture = with_minimal_crds();
+    let (namespace, pod) = fixture.pod_for_both();
+    let kubeconfig = fixture.cluster.kubeconfig(&fixture.cluster.user("without-rights"));
     let sections = json!({"fluentPVC": {}, "controllerMesh": {"proxyImage": "proxy:1"}});
     for (binary, path, code, call) in [
         ("fluent-pvc-mutate", MUTATE, 500, "cannot get FluentPVC"),

@@ -4,8 +4,8 @@ use harness::{cli, scratch};
 use serde_json::json;
 
 use super::controller_mesh::key;
+use super::fixture::*;
 use super::fluent_pvc::NAME_LABEL;
-use super::rig::*;
 use crate::support::*;
 
 #[test]
@@ -30,7 +30,7 @@ fn the_hooks_fail_closed_for_labelled_pods_alone() {
 
 #[test]
 fn registration_refuses_to_run_beside_upstreams_entries() {
-    let rig = with_minimal_crds();
+    let fixture = with_minimal_crds();
     let entries = [
         (MUTATING, "pod-mutation-webhook.fluent-pvc-operator.tech.zozo.com"),
         (VALIDATING, "pod-validation-webhook.fluent-pvc-operator.tech.zozo.com"),
@@ -49,12 +49,15 @@ fn registration_refuses_to_run_beside_upstreams_entries() {
                 {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]},
             ],
         });
-        rig.api.post(stage, &json!({"metadata": {"name": name}, "webhooks": [entry]})).success();
+        fixture
+            .api
+            .post(stage, &json!({"metadata": {"name": name}, "webhooks": [entry]}))
+            .success();
     }
     let (kubeconfig, flags) =
-        (rig.cluster.admin_kubeconfig(), ["--config", scratch::text(&rig.config)]);
-    let error =
-        cli::register(kubeconfig, rig.server.url(), rig.server.ca_file(), &flags).failure(1);
+        (fixture.cluster.admin_kubeconfig(), ["--config", scratch::text(&fixture.config)]);
+    let error = cli::register(kubeconfig, fixture.server.url(), fixture.server.ca_file(), &flags)
+        .failure(1);
     for (_, name) in entries {
         assert_mentions(&error, &format!("upstream's webhook {name} would run beside"));
     }

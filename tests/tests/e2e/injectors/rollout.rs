@@ -4,7 +4,7 @@ use harness::{Endpoint, Review, scratch, wait};
 use serde_json::{Value, json};
 
 use super::controller_mesh::*;
-use super::rig::*;
+use super::fixture::*;
 use crate::support::*;
 
 const REVISION: &str = "controller-revision-hash";
@@ -20,18 +20,18 @@ fn apps(namespace: &str, path: &str) -> String {
     format!("/apis/apps/v1/namespaces/{namespace}/{path}")
 }
 
-fn plan(rig: &Rig, namespace: &str, plan: impl ToString) {
+fn plan(fixture: &Fixture, namespace: &str, plan: impl ToString) {
     let annotations =
         json!({"metadata": {"annotations": {key("roll-expected"): plan.to_string()}}});
-    rig.api.patch(&apps(namespace, "statefulsets/operator"), &annotations).success();
+    fixture.api.patch(&apps(namespace, "statefulsets/operator"), &annotations).success();
 }
 
 fn expecting(revision: &str) -> Value {
     json!({"updateRevision": "new", "podRevision": {"operator-0": revision}})
 }
 
-fn a_recreated_pod_comes_back_on_its_old_revision_with_its_claims(rig: &Rig) {
-    let namespace = sharded(rig);
+fn a_recreated_pod_comes_back_on_its_old_revision_with_its_claims(fixture: &Fixture) {
+    let namespace = sharded(fixture);
     let mounts = json!([mount("data", "/data")]);
     let old = json!([{"name": "app", "image": "app:1", "args": ["--old"], "volumeMounts": mounts}]);
     let claim =
@@ -43,8 +43,8 @@ fn a_recreated_pod_comes_back_on_its_old_revision_with_its_claims(rig: &Rig) {
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
     });
     let template = merged(pod(), json!({"spec": {"containers": old}}));
-    rig.create_workload(&namespace, "StatefulSet", &template, spec);
-    let before = rig.await_pods(&namespace, 2);
+    fixture.create_workload(&namespace, "StatefulSet", &template, spec);
+    let before = fixture.await_pods(&namespace, 2);
     let old_revision = text(&before[0]["metadata"]["labels"][REVISION]);
 
     // The old template has no `volumes` at all, and the claim shadows one of the new template's.
@@ -56,17 +56,17 @@ fn a_recreated_pod_comes_back_on_its_old_revision_with_its_claims(rig: &Rig) {
         "volumes": [{"name": "cache", "emptyDir": {}}, {"name": "data", "emptyDir": {}}],
     });
     let set = apps(&namespace, "statefulsets/operator");
-    rig.api.patch(&set, &json!({"spec": {"template": {"spec": new}}})).success();
+    fixture.api.patch(&set, &json!({"spec": {"template": {"spec": new}}})).success();
     wait::until("the controller has a new revision", || {
-        rig.api.get(&set).success()["status"]["observedGeneration"] == 2
+        fixture.api.get(&set).success()["status"]["observedGeneration"] == 2
     });
-    plan(rig, &namespace, expecting(old_revision));
+    plan(fixture, &namespace, expecting(old_revision));
 
     let [kept, updated] = [&before[0], &before[1]].map(|old| {
         let path = core(&namespace, &format!("pods/{}", text(&old["metadata"]["name"])));
-        rig.api.delete(&path).success();
+        fixture.api.delete(&path).success();
         wait::for_value("the pod is recreated", || {
-            let new = rig.api.get(&path).json();
+            let new = fixture.api.get(&path).json();
             (new["kind"] == "Pod" && new["metadata"]["uid"] != old["metadata"]["uid"])
                 .then_some(new)
         })
@@ -78,18 +78,18 @@ fn a_recreated_pod_comes_back_on_its_old_revision_with_its_claims(rig: &Rig) {
     assert_eq!(names(&updated["spec"]["containers"]), ["ctrlmesh-proxy", "app", "helper"]);
     assert_ne!(updated["metadata"]["labels"][REVISION], old_revision);
 
-    let again = rig.server.review(MUTATE_POD, &Review::create(&namespace, kept));
+    let again = fixture.server.review(MUTATE_POD, &Review::create(&namespace, kept));
     assert_eq!(operations(&again), [] as [Value; 0]);
 }
 
-fn what_the_apiserver_derived_from_the_new_revision_goes_with_it(rig: &Rig) {
+fn what_the_apiserver_derived_from_the_new_revision_goes_with_it(fixture: &Fixture) {
     let class = scratch::unique("canary");
     let metadata = json!({"name": class});
     let priority = json!({"metadata": metadata, "value": 7, "preemptionPolicy": "Never"});
-    rig.api.post("/apis/scheduling.k8s.io/v1/priorityclasses", &priority).success();
+    fixture.api.post("/apis/scheduling.k8s.io/v1/priorityclasses", &priority).success();
     let overhead = json!({"podFixed": {"cpu": "1"}});
     let runtime = json!({"metadata": metadata, "handler": "runsc", "overhead": overhead});
-    rig.api.post("/apis/node.k8s.io/v1/runtimeclasses", &runtime).success();
+    fixture.api.post("/apis/node.k8s.io/v1/runtimeclasses", &runtime).success();
     let limited = |limits| {
         let container =
             |name| json!({"name": name, "image": "app:1", "resources": {"limits": limits}});
@@ -97,15 +97,15 @@ fn what_the_apiserver_derived_from_the_new_revision_goes_with_it(rig: &Rig) {
     };
 
     let old = limited(json!({"memory": "1Gi"}));
-    let namespace = with_revisions(rig);
-    add_revision(rig, &namespace, "stable", &old);
-    plan(rig, &namespace, expecting("stable"));
+    let namespace = with_revisions(fixture);
+    add_revision(fixture, &namespace, "stable", &old);
+    plan(fixture, &namespace, expecting("stable"));
     let admit = |revision: &str, spec: &Value| {
         let owner = json!({"uid": "1"});
         let mut pod = recreation(&namespace, revision, owner).0["request"]["object"].take();
         pod["metadata"]["ownerReferences"].as_array_mut().unwrap().remove(0);
         pod["spec"] = spec.clone();
-        rig.dry_run(&namespace, &pod).success()["spec"].take()
+        fixture.dry_run(&namespace, &pod).success()["spec"].take()
     };
     for (revision, changes) in [
         ("limits", limited(json!({"memory": "2Gi", "cpu": "1"}))),
@@ -113,32 +113,32 @@ fn what_the_apiserver_derived_from_the_new_revision_goes_with_it(rig: &Rig) {
         ("runtime", json!({"runtimeClassName": class})),
     ] {
         let new = merged(old.clone(), changes);
-        add_revision(rig, &namespace, revision, &new);
+        add_revision(fixture, &namespace, revision, &new);
         // The apiserver's plugins may not have seen the classes yet.
         wait::until("the classes are known", || {
             let bare = json!({"metadata": {"name": "bare"}, "spec": new});
-            rig.dry_run(&namespace, &bare).status == 201
+            fixture.dry_run(&namespace, &bare).status == 201
         });
         assert_eq!(admit(revision, &new), admit("stable", &old), "{revision}");
     }
 }
 
-fn add_revision(rig: &Rig, namespace: &str, name: &str, spec: &Value) {
+fn add_revision(fixture: &Fixture, namespace: &str, name: &str, spec: &Value) {
     let data = json!({"spec": {"template": {"spec": spec}}});
     let revision = json!({"metadata": {"name": name}, "revision": 1, "data": data});
-    rig.api.post(&apps(namespace, "controllerrevisions"), &revision).success();
+    fixture.api.post(&apps(namespace, "controllerrevisions"), &revision).success();
 }
 
 /// A namespace with a StatefulSet of no replicas, and the revisions `old`, `new` and `empty`.
-fn with_revisions(rig: &Rig) -> String {
-    let namespace = sharded(rig);
+fn with_revisions(fixture: &Fixture) -> String {
+    let namespace = sharded(fixture);
     let spec = json!({"replicas": 0, "updateStrategy": {"type": "OnDelete"}});
-    rig.create_workload(&namespace, "StatefulSet", &pod(), spec);
+    fixture.create_workload(&namespace, "StatefulSet", &pod(), spec);
     let spec = |image| json!({"containers": [{"name": "app", "image": image}]});
     for (name, spec) in
         [("old", spec("app:0")), ("new", spec("example.com/app:1")), ("empty", json!({}))]
     {
-        add_revision(rig, &namespace, name, &spec);
+        add_revision(fixture, &namespace, name, &spec);
     }
     namespace
 }
@@ -153,45 +153,46 @@ fn recreation(namespace: &str, revision: &str, changes: Value) -> Review {
     Review::create(namespace, merged(pod(), json!({"metadata": metadata})))
 }
 
-fn rollout_needs_its_setting_an_owner_on_delete_and_a_plan(rig: &Rig) {
-    let namespace = with_revisions(rig);
+fn rollout_needs_its_setting_an_owner_on_delete_and_a_plan(fixture: &Fixture) {
+    let namespace = with_revisions(fixture);
     let rolls_back = |endpoint: &dyn Endpoint, owner| {
         let review = recreation(&namespace, "new", owner);
         let pod = patched(&review.0["request"]["object"], &endpoint.review(MUTATE_POD, &review));
         pod["spec"]["containers"][1]["image"] == "app:0"
     };
-    assert!(!rolls_back(&rig.server, json!({})));
+    assert!(!rolls_back(&fixture.server, json!({})));
     for incomplete in
         [expecting(""), expecting("new"), json!({"podRevision": {"operator-0": "old"}})]
     {
-        plan(rig, &namespace, &incomplete);
-        assert!(!rolls_back(&rig.server, json!({})), "{incomplete}");
+        plan(fixture, &namespace, &incomplete);
+        assert!(!rolls_back(&fixture.server, json!({})), "{incomplete}");
     }
-    plan(rig, &namespace, "{");
-    let verdict = rig.server.review(MUTATE_POD, &recreation(&namespace, "new", json!({})));
+    plan(fixture, &namespace, "{");
+    let verdict = fixture.server.review(MUTATE_POD, &recreation(&namespace, "new", json!({})));
     let warning = "annotation ctrlmesh.kusionstack.io/roll-expected of StatefulSet operator is \
                    ignored: it is malformed";
     assert_eq!((&verdict["allowed"], &verdict["warnings"]), (&json!(true), &json!([warning])));
 
-    plan(rig, &namespace, expecting("old"));
-    assert!(rolls_back(&rig.server, json!({})));
+    plan(fixture, &namespace, expecting("old"));
+    assert!(rolls_back(&fixture.server, json!({})));
     for owner in [
         json!({"controller": false}),
         json!({"kind": "ReplicaSet"}),
         json!({"apiVersion": "apps.kruise.io/v1beta1"}),
     ] {
-        assert!(!rolls_back(&rig.server, owner.clone()), "{owner}");
+        assert!(!rolls_back(&fixture.server, owner.clone()), "{owner}");
     }
-    let off = rig.function("controller-mesh", json!({"controllerMesh": {"proxyImage": "proxy:1"}}));
+    let off =
+        fixture.function("controller-mesh", json!({"controllerMesh": {"proxyImage": "proxy:1"}}));
     assert!(!rolls_back(&off, json!({})));
 
     let rolling = json!({"spec": {"updateStrategy": {"type": "RollingUpdate"}}});
-    rig.api.patch(&apps(&namespace, "statefulsets/operator"), &rolling).success();
-    assert!(!rolls_back(&rig.server, json!({})));
+    fixture.api.patch(&apps(&namespace, "statefulsets/operator"), &rolling).success();
+    assert!(!rolls_back(&fixture.server, json!({})));
 }
 
-fn a_missing_or_empty_revision_refuses(rig: &Rig) {
-    let namespace = with_revisions(rig);
+fn a_missing_or_empty_revision_refuses(fixture: &Fixture) {
+    let namespace = with_revisions(fixture);
     let gone = r#"controllerrevisions.apps "gone" not found"#;
     for (expected, current, message) in [
         ("gone", "new", format!("cannot find old ControllerRevision gone: {gone}")),
@@ -202,13 +203,14 @@ fn a_missing_or_empty_revision_refuses(rig: &Rig) {
         ),
         ("empty", "new", "ControllerRevision empty holds no pod template".to_owned()),
     ] {
-        plan(rig, &namespace, expecting(expected));
-        let verdict = rig.server.review(MUTATE_POD, &recreation(&namespace, current, json!({})));
+        plan(fixture, &namespace, expecting(expected));
+        let verdict =
+            fixture.server.review(MUTATE_POD, &recreation(&namespace, current, json!({})));
         assert_denied(&verdict, 400, &message);
     }
     let orphan = recreation(&namespace, "new", json!({"name": "gone"}));
     let message =
         format!(r#"cannot get StatefulSet {namespace}/gone: statefulsets.apps "gone" not found"#);
-    assert_denied(&rig.server.review(MUTATE_POD, &orphan), 400, &message);
-    assert_eq!(rig.api.list(&core(&namespace, "configmaps")), [] as [Value; 0]);
+    assert_denied(&fixture.server.review(MUTATE_POD, &orphan), 400, &message);
+    assert_eq!(fixture.api.list(&core(&namespace, "configmaps")), [] as [Value; 0]);
 }

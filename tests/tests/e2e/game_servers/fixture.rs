@@ -24,9 +24,9 @@ pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
 pub const ARN: &str = "service.beta.kubernetes.io/aws-load-balancer-nlb-arn";
 
 /// On a namespace, keeps the shared server away. On a pod, chooses among a case's own servers.
-pub const LANE: &str = "lane";
+pub const SERVER_LABEL: &str = "server";
 
-pub struct World {
+pub struct Fixture {
     pub cluster: Cluster,
     /// Has only the rights that `ravelin rbac` prints.
     pub kubeconfig: PathBuf,
@@ -35,12 +35,13 @@ pub struct World {
     _garbage_collector: Process,
 }
 
-pub fn world() -> &'static World {
-    static WORLD: LazyLock<World> = LazyLock::new(|| World::start(&game::example("crds.yaml")));
-    &WORLD
+pub fn fixture() -> &'static Fixture {
+    static FIXTURE: LazyLock<Fixture> =
+        LazyLock::new(|| Fixture::start(&game::example("crds.yaml")));
+    &FIXTURE
 }
 
-impl World {
+impl Fixture {
     pub fn start(crds: &Path) -> Self {
         let flags = vec!["--service-cluster-ip-range=10.0.0.0/16".to_owned()];
         let cluster = Cluster::start_with(&Options { flags, ..Options::default() });
@@ -53,23 +54,24 @@ impl World {
         let server = serve(&kubeconfig, &config, &certificates);
         cli::register(cluster.admin_kubeconfig(), server.url(), server.ca_file(), &flags).success();
 
-        let selector = json!({"matchExpressions": [{"key": LANE, "operator": "DoesNotExist"}]});
+        let selector =
+            json!({"matchExpressions": [{"key": SERVER_LABEL, "operator": "DoesNotExist"}]});
         let patch = json!({"webhooks": [{"name": POD_HOOK, "namespaceSelector": selector}]});
         cluster.api().patch_strategically(&registration(), &patch).success();
-        let world = Self {
+        let fixture = Self {
             cluster,
             kubeconfig,
             server,
             certificates,
             _garbage_collector: garbage_collector,
         };
-        let (case, unguarded) = (world.case(NODE_PORT, &[]), world.own_case(NODE_PORT, &[]));
+        let (case, unguarded) = (fixture.case(NODE_PORT, &[]), fixture.own_case(NODE_PORT, &[]));
         wait::until("the webhooks are called", || {
             let path = format!("{}?dryRun=All", case.collection("gameserversets"));
-            let set = world.cluster.api().post(&path, &game::set("", &[]));
+            let set = fixture.cluster.api().post(&path, &game::set("", &[]));
             set.status == 403 && case.is_guarded(0) && !unguarded.is_guarded(0)
         });
-        world
+        fixture
     }
 
     /// A stored set, in a namespace of its own that the shared server guards.
@@ -79,7 +81,7 @@ impl World {
 
     /// Like [`case`](Self::case), with no pod webhook until the case [routes](Case::route) one.
     pub fn own_case(&self, network_type: &str, conf: Conf) -> Case<'_> {
-        Case::new(self, &[(LANE, "own")], game::set(network_type, conf))
+        Case::new(self, &[(SERVER_LABEL, "own")], game::set(network_type, conf))
     }
 
     pub fn serve(&self, config: &Path) -> Server {
@@ -137,26 +139,26 @@ pub fn holders(ledgers: &[Value]) -> BTreeMap<u64, String> {
 }
 
 pub struct Case<'a> {
-    pub world: &'a World,
+    pub fixture: &'a Fixture,
     pub api: Api,
     pub namespace: String,
     pub set: Value,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(world: &'a World, labels: &[(&str, &str)], set: Value) -> Self {
-        let (api, namespace) = (world.cluster.api(), world.cluster.namespace(labels));
+    pub fn new(fixture: &'a Fixture, labels: &[(&str, &str)], set: Value) -> Self {
+        let (api, namespace) = (fixture.cluster.api(), fixture.cluster.namespace(labels));
         let set = api.post(&collection(&namespace, "gameserversets"), &set).success();
-        Self { world, api, namespace, set }
+        Self { fixture, api, namespace, set }
     }
 
     pub fn pod(&self, ordinal: usize) -> GamePod {
-        self.pod_in_lane(ordinal, 0)
+        self.pod_for_server(ordinal, 0)
     }
 
-    pub fn pod_in_lane(&self, ordinal: usize, lane: usize) -> GamePod {
-        let mut pod = GamePod::of(&self.world.cluster, &self.namespace, &self.set, ordinal);
-        pod.manifest["metadata"]["labels"][LANE] = json!(lane.to_string());
+    pub fn pod_for_server(&self, ordinal: usize, server_index: usize) -> GamePod {
+        let mut pod = GamePod::of(&self.fixture.cluster, &self.namespace, &self.set, ordinal);
+        pod.manifest["metadata"]["labels"][SERVER_LABEL] = json!(server_index.to_string());
         pod
     }
 
@@ -171,13 +173,13 @@ impl<'a> Case<'a> {
         items
     }
 
-    /// Sends the pods of one lane to `server`, as registered in every other respect.
-    pub fn route(&self, lane: usize, server: &Server) {
+    /// Sends the pods that have this index to `server`, as registered in every other respect.
+    pub fn route(&self, server_index: usize, server: &Server) {
         let mut hook = self.api.get(&registration()).success()["webhooks"][0].take();
         hook["clientConfig"]["url"] = json!(format!("{}{}", server.url(), game::POD_PATH));
-        hook["objectSelector"]["matchLabels"] = json!({LANE: lane.to_string()});
-        self.put_hook(&format!("{}-{lane}", self.namespace), hook);
-        wait::until("the lane's webhook is called", || self.is_guarded(lane));
+        hook["objectSelector"]["matchLabels"] = json!({SERVER_LABEL: server_index.to_string()});
+        self.put_hook(&format!("{}-{server_index}", self.namespace), hook);
+        wait::until("the server's webhook is called", || self.is_guarded(server_index));
     }
 
     /// Stores a mutating configuration of one entry, for this namespace only.
@@ -190,8 +192,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn is_guarded(&self, lane: usize) -> bool {
-        let mut pod = self.pod_in_lane(9999, lane).manifest;
+    fn is_guarded(&self, server_index: usize) -> bool {
+        let mut pod = self.pod_for_server(9999, server_index).manifest;
         pod["metadata"]["annotations"][game::CONF] = json!("malformed");
         self.api.post(&format!("{}?dryRun=All", self.collection("pods")), &pod).status == 403
     }

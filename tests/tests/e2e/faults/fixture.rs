@@ -14,7 +14,7 @@ use crate::support::*;
 
 const BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
 
-pub struct Rig {
+pub struct Fixture {
     /// The function's way to the apiserver.
     pub lookups: Relay,
     /// Its way to Secrets Manager.
@@ -45,14 +45,14 @@ impl Instance {
     }
 }
 
-impl Rig {
+impl Fixture {
     /// The function has read its secret, and has a connection to the apiserver.
     pub fn warm() -> Self {
         let cluster = exclusive_cluster();
         let (lookups, aws) = (Relay::to(cluster.url()), Relay::to(moto().url()));
         let secret = scratch::unique("ravelin/kubeconfig");
         moto().create_secret(&secret, "not yet");
-        let rig = Self {
+        let fixture = Self {
             instance: Arc::new(Instance::start(&environment(&aws, &secret)).into()),
             user: reader(&cluster),
             namespace: cluster.baseline_namespace(),
@@ -61,10 +61,10 @@ impl Rig {
             secret,
             cluster,
         };
-        rig.store(&rig.cluster, &rig.user);
+        fixture.store(&fixture.cluster, &fixture.user);
 
-        let instance = Arc::downgrade(&rig.instance);
-        front::register(&rig.cluster, move |request| {
+        let instance = Arc::downgrade(&fixture.instance);
+        front::register(&fixture.cluster, move |request| {
             let Some(instance) = instance.upgrade() else { return (502, String::new()) };
             let mut instance = instance.lock().expect("the function answers");
             let Response { status, body, .. } = instance.emulator.send(request);
@@ -72,17 +72,17 @@ impl Rig {
             (status, body)
         });
         wait::until("the webhook is called", || {
-            rig.cluster.try_privileged_pod(&rig.namespace).status == 403
+            fixture.cluster.try_privileged_pod(&fixture.namespace).status == 403
         });
-        rig.assert_works();
-        rig
+        fixture.assert_works();
+        fixture
     }
 
     /// The function has not read its secret yet.
     pub fn cold() -> Self {
-        let rig = Self::warm();
-        rig.restart_with(&rig.secret);
-        rig
+        let fixture = Self::warm();
+        fixture.restart_with(&fixture.secret);
+        fixture
     }
 
     /// Replaces the function with a new process, which is to read `secret`.

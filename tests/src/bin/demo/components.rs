@@ -10,14 +10,14 @@ use serde_json::Value;
 const SECRET: &str = "ravelin/kubeconfig";
 
 /// The running components.
-pub struct Stage {
+pub struct Components {
     functions: Vec<LambdaWatch>,
     moto: Moto,
     /// The cluster to guard.
     pub cluster: Cluster,
 }
 
-impl Stage {
+impl Components {
     /// Starts the control plane and moto. From here on, every command is printed as it is run.
     pub fn start() -> Self {
         process::observe(print_command);

@@ -19,7 +19,7 @@ use crate::support::*;
 /// `fluentPVC.maxUnboundBindings`.
 pub const CAP: usize = 50;
 
-pub struct Rig {
+pub struct Fixture {
     pub cluster: Cluster,
     /// The administrator's.
     pub api: Api,
@@ -31,31 +31,31 @@ pub struct Rig {
     _controllers: Process,
 }
 
-pub fn with_minimal_crds() -> &'static Rig {
-    static RIG: LazyLock<Rig> = LazyLock::new(|| {
+pub fn with_minimal_crds() -> &'static Fixture {
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
         let examples = programs::repository().join("examples");
-        Rig::start(&examples, &["fluent-pvc/crds.yaml", "controller-mesh/crds.yaml"])
+        Fixture::start(&examples, &["fluent-pvc/crds.yaml", "controller-mesh/crds.yaml"])
     });
-    &RIG
+    &FIXTURE
 }
 
-pub fn with_upstream_crds() -> &'static Rig {
-    static RIG: LazyLock<Rig> = LazyLock::new(|| {
+pub fn with_upstream_crds() -> &'static Fixture {
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
         let crds = [
             "fluent-pvc/fluent-pvc-operator.tech.zozo.com_fluentpvcs.yaml",
             "fluent-pvc/fluent-pvc-operator.tech.zozo.com_fluentpvcbindings.yaml",
             "controller-mesh/ctrlmesh.kusionstack.io_shardingconfigs.yaml",
         ];
-        Rig::start(&upstream_folder(), &crds)
+        Fixture::start(&upstream_folder(), &crds)
     });
-    &RIG
+    &FIXTURE
 }
 
 pub fn upstream_folder() -> PathBuf {
     std::env::var_os("RAVELIN_CONFORMANCE_DIR").expect("RAVELIN_CONFORMANCE_DIR is set").into()
 }
 
-impl Rig {
+impl Fixture {
     fn start(folder: &Path, crds: &[&str]) -> Self {
         let flags = vec!["--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into()];
         let cluster = Cluster::start_with(&Options { flags, ..Options::default() });
@@ -76,9 +76,9 @@ impl Rig {
             Server::on(&kubeconfig).config(&config).flags(&["--client-qps-limit", "0"]).start();
         cli::register(cluster.admin_kubeconfig(), server.url(), server.ca_file(), &flags).success();
         let (api, interceptor) = (cluster.api(), Interceptor::start(&cluster));
-        let rig = Self { cluster, api, kubeconfig, config, server, interceptor, _controllers };
-        rig.await_webhooks();
-        rig
+        let fixture = Self { cluster, api, kubeconfig, config, server, interceptor, _controllers };
+        fixture.await_webhooks();
+        fixture
     }
 
     /// The interceptor was registered last, at both stages.
@@ -132,7 +132,7 @@ impl Rig {
         })
     }
 
-    /// One of the binaries under the emulator, with these sections and the rights of the rig's user.
+    /// One of the binaries under the emulator, with these sections and the fixture's kubeconfig.
     pub fn function(&self, binary: &str, sections: Value) -> Emulator {
         function_on(&self.kubeconfig, binary, sections)
     }
