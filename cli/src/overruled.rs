@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use pod_security::{Settings, Void};
+use pod_security::{OverruledExceptions, Settings};
 use shared::config::ClusterConfig;
 use shared::text::Quoted;
 
@@ -28,12 +28,13 @@ pub fn floors(cluster: &ClusterConfig, left_out: &[String]) -> anyhow::Result<Ve
 pub async fn exceptions(
     cluster: &ClusterConfig,
     client: &kube::Client,
-) -> anyhow::Result<Vec<Void>> {
+) -> anyhow::Result<Vec<OverruledExceptions>> {
     let settings = Settings::of(cluster)?;
     if !settings.has_exceptions() {
         return Ok(Vec::new());
     }
     let (namespaces, now) = (pages::namespaces(client, None).await?, SystemTime::now());
-    let void = namespaces.iter().map(|(name, labels)| settings.void_exceptions(name, labels, now));
+    let void =
+        namespaces.iter().map(|(name, labels)| settings.overruled_exceptions(name, labels, now));
     Ok(void.flatten().collect())
 }

@@ -1,60 +1,26 @@
-//! The built-in kinds that make pods, and the pod that an apiserver would see from each.
+//! The pod that an apiserver would see from a workload.
 
 use serde_json::{Value, json};
+pub use shared::workload::{KINDS, Kind};
 
-/// A kind of object that is a pod, or holds the template of one.
-pub struct Kind {
-    pub name: &'static str,
-    pub api_version: &'static str,
-    /// The keys that lead to the pod's `metadata` and `spec`.
-    pub template: &'static [&'static str],
-}
+/// The pod that `object` makes, before any mutating webhook. `None` if it has no template.
+pub fn pod(kind: &Kind, mut object: Value) -> Option<Value> {
+    let claims = object.pointer_mut("/spec/volumeClaimTemplates").map(Value::take);
+    let template = kind.template.iter().try_fold(&mut object, |value, key| value.get_mut(key))?;
+    let mut part = |key| template.get_mut(key).map(Value::take).filter(Value::is_object);
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod"});
+    pod["spec"] = part("spec")?;
+    pod["metadata"] = part("metadata").unwrap_or_else(|| json!({}));
 
-const TEMPLATE: &[&str] = &["spec", "template"];
-
-/// Owners come before what they own.
-pub const KINDS: [Kind; 9] = [
-    Kind::new("CronJob", "batch/v1", &["spec", "jobTemplate", "spec", "template"]),
-    Kind::new("DaemonSet", "apps/v1", TEMPLATE),
-    Kind::new("Deployment", "apps/v1", TEMPLATE),
-    Kind::new("StatefulSet", "apps/v1", TEMPLATE),
-    Kind::new("ReplicationController", "v1", TEMPLATE),
-    Kind::new("PodTemplate", "v1", &["template"]),
-    Kind::new("Job", "batch/v1", TEMPLATE),
-    Kind::new("ReplicaSet", "apps/v1", TEMPLATE),
-    Kind::new("Pod", "v1", &[]),
-];
-
-impl Kind {
-    const fn new(
-        name: &'static str,
-        api_version: &'static str,
-        template: &'static [&'static str],
-    ) -> Self {
-        Self { name, api_version, template }
-    }
-
-    /// The pod that `object` makes, before any mutating webhook. `None` if it has no template.
-    pub fn pod(&self, mut object: Value) -> Option<Value> {
-        let claims = object.pointer_mut("/spec/volumeClaimTemplates").map(Value::take);
-        let template =
-            self.template.iter().try_fold(&mut object, |value, key| value.get_mut(key))?;
-        let mut part = |key| template.get_mut(key).map(Value::take).filter(Value::is_object);
-        let mut pod = json!({"apiVersion": "v1", "kind": "Pod"});
-        pod["spec"] = part("spec")?;
-        pod["metadata"] = part("metadata").unwrap_or_else(|| json!({}));
-
-        // A StatefulSet's claims take the place of the volumes that have their names.
-        let claims =
-            claims.as_ref().and_then(Value::as_array).filter(|_| self.name == "StatefulSet");
-        for name in claims.into_iter().flatten().map(|claim| &claim["metadata"]["name"]) {
-            for volume in objects(&mut pod["spec"], "volumes").filter(|it| it["name"] == *name) {
-                *volume = json!({"name": name, "persistentVolumeClaim": {"claimName": name}});
-            }
+    // A StatefulSet's claims take the place of the volumes that have their names.
+    let claims = claims.as_ref().and_then(Value::as_array).filter(|_| kind.name == "StatefulSet");
+    for name in claims.into_iter().flatten().map(|claim| &claim["metadata"]["name"]) {
+        for volume in objects(&mut pod["spec"], "volumes").filter(|it| it["name"] == *name) {
+            *volume = json!({"name": name, "persistentVolumeClaim": {"claimName": name}});
         }
-        set_defaults(&mut pod);
-        Some(pod)
     }
+    set_defaults(&mut pod);
+    Some(pod)
 }
 
 /// Those of an apiserver's defaults that a check can tell. It sets them again after each patch.

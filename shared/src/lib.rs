@@ -40,11 +40,15 @@ pub mod callers;
 #[doc(hidden)]
 pub mod env;
 #[doc(hidden)]
+pub mod exception;
+#[doc(hidden)]
 pub mod log;
 #[doc(hidden)]
 pub mod matching;
 #[doc(hidden)]
 pub mod metrics;
+#[doc(hidden)]
+pub mod pattern;
 #[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
@@ -55,6 +59,8 @@ pub mod selector;
 pub mod text;
 #[doc(hidden)]
 pub mod tls;
+#[doc(hidden)]
+pub mod workload;
 #[doc(hidden)]
 pub mod yaml;
 

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use pod_security::checks::{self, Finding, Subject};
 use pod_security::pod::Pod;
 use pod_security::policy::{Policy, Version};
-use pod_security::{Refusal, Settings, Void};
+use pod_security::{OverruledExceptions, Refusal, Settings};
 use serde_json::{Value, json};
 use shared::text::Quoted;
 use shared::view::StringMap;
@@ -59,7 +59,7 @@ impl Checker {
 
     fn judge(&self, workload: &Workload, pod: &Pod, labels: &StringMap, outcome: &mut Outcome) {
         let (settings, namespace) = (&self.settings, workload.namespace.as_str());
-        let mut judge = settings.judge(namespace, self.now);
+        let mut judge = settings.evaluator(namespace, self.now);
         let modes = settings.modes(labels);
         let enforce =
             Policy { version: self.version.unwrap_or(modes.enforce.version), ..modes.enforce };
@@ -73,8 +73,10 @@ impl Checker {
 
         if let Some(builtin) = settings.builtin_refusal(labels, pod) {
             let is_unrefused = outcome.allowed && self.fixed.is_none();
-            let void = settings.void_exceptions(namespace, labels, self.now);
-            if let Some(Void { problem, remedy, .. }) = void.filter(|_| !judge.used().is_empty()) {
+            let void = settings.overruled_exceptions(namespace, labels, self.now);
+            if let Some(OverruledExceptions { problem, remedy, .. }) =
+                void.filter(|_| !judge.used().is_empty())
+            {
                 outcome.warnings.push(format!("{problem}; {remedy}"));
                 if is_unrefused {
                     (outcome.allowed, refusal) = (false, Some(builtin));
@@ -126,7 +128,7 @@ fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
     let mut faults = fields::faults(&object, kind.template);
     let has_containers = |pod: &Value| pod["spec"]["containers"].get(0).is_some();
     let is_clean = faults.iter().all(|fault| fault.severity == Severity::Warning);
-    let pod = kind.pod(object).filter(has_containers);
+    let pod = crate::workload::pod(kind, object).filter(has_containers);
     // A wrong type has been reported above, and may leave too little to judge.
     let pod = pod.filter(|pod| is_clean || Pod::deserialize(pod).is_ok());
     if pod.is_none() && is_clean {

@@ -51,9 +51,9 @@ pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
 
     // A PodTemplate makes no pod by itself.
     for kind in KINDS.iter().filter(|kind| kind.name != "PodTemplate") {
-        let plural = kind.name.to_lowercase() + "s";
-        let mut progress = Progress::new(&plural);
-        let path = collection(kind, &plural, only);
+        let plural = kind.plural;
+        let mut progress = Progress::new(plural);
+        let path = collection(kind, plural, only);
         let read = pages::each(&client, &path, |json| {
             progress.step();
             survey.add(kind, json)
@@ -64,7 +64,7 @@ pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
             Err(error) if kind.name != "Pod" && pages::is_forbidden(&error) => output::note(
                 format_args!("warning: may not list {plural}, so only their running pods count"),
             ),
-            outcome => outcome.map_err(|error| pages::explain(&plural, &error))?,
+            outcome => outcome.map_err(|error| pages::explain(plural, &error))?,
         }
     }
 

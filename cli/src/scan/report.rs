@@ -1,6 +1,6 @@
 //! A scan's result, by namespace.
 
-use pod_security::Void;
+use pod_security::OverruledExceptions;
 use pod_security::policy::{Level, Policy};
 use serde::Serialize;
 
@@ -52,7 +52,7 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
         let (enforced, enforced_by) = in_force(survey, name, namespace);
         let goal = namespace.goal(level);
         let owners = goal.into_iter().flat_map(|(_, obstacles)| &obstacles.owners);
-        let void = survey.settings.void_exceptions(name, &namespace.labels, survey.now);
+        let void = survey.settings.overruled_exceptions(name, &namespace.labels, survey.now);
         Row {
             name,
             pods: namespace.pods,
@@ -68,8 +68,9 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
                     violations,
                 })
                 .collect(),
-            void_exceptions: void
-                .map(|Void { problem, remedy, .. }| VoidExceptions { problem, remedy }),
+            void_exceptions: void.map(|OverruledExceptions { problem, remedy, .. }| {
+                VoidExceptions { problem, remedy }
+            }),
         }
     };
     survey.namespaces.iter().map(row).collect()

@@ -117,12 +117,12 @@ impl<'a> Survey<'a> {
         }
         namespace.pods += usize::from(is_pod);
 
-        let Some(pod) = kind.pod(object) else { return Ok(()) };
+        let Some(pod) = workload::pod(kind, object) else { return Ok(()) };
         let pod = as_created_again(self.settings, &name, pod)?;
         if self.settings.exempts_namespace(&name) || self.settings.exempts_pod(&pod) {
             return Ok(());
         }
-        let mut judge = self.settings.judge(&name, self.now);
+        let mut judge = self.settings.evaluator(&name, self.now);
         let in_force = self.settings.modes(&namespace.labels).enforce;
         namespace.fails_today |= judge.enforce(&pod, in_force).is_some();
         for level in [Level::Baseline, Level::Restricted] {

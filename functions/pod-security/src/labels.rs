@@ -20,19 +20,44 @@ pub struct Modes {
     pub warn: Policy,
 }
 
+/// One of the three fields of [`Modes`].
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    Enforce,
+    Audit,
+    Warn,
+}
+
+impl Mode {
+    pub(crate) const ALL: [Self; 3] = [Self::Enforce, Self::Audit, Self::Warn];
+
+    /// The name in labels and metrics.
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Enforce => "enforce",
+            Self::Audit => "audit",
+            Self::Warn => "warn",
+        }
+    }
+}
+
 impl Modes {
-    pub(crate) fn by_name(&self) -> [(&'static str, Policy); 3] {
-        [("enforce", self.enforce), ("audit", self.audit), ("warn", self.warn)]
+    pub(crate) fn get(&self, mode: Mode) -> Policy {
+        match mode {
+            Mode::Enforce => self.enforce,
+            Mode::Audit => self.audit,
+            Mode::Warn => self.warn,
+        }
     }
 
     pub(crate) fn are_privileged(&self) -> bool {
-        self.by_name().iter().all(|(_, policy)| policy.is_privileged())
+        Mode::ALL.into_iter().all(|mode| self.get(mode).is_privileged())
     }
 }
 
 /// The modes of one namespace, and the labels that had to be replaced by a fallback.
 #[derive(Debug)]
-pub(crate) struct Labelled {
+pub(crate) struct NamespacePolicy {
     pub(crate) modes: Modes,
     pub(crate) errors: LabelErrors,
 }
@@ -46,15 +71,15 @@ pub(crate) struct LabelError {
     pub(crate) message: String,
 }
 
-impl Labelled {
+impl NamespacePolicy {
     pub(crate) fn read(labels: &StringMap, defaults: Modes) -> Self {
         let mut reader = Reader { labels, errors: LabelErrors::default() };
         // A level that cannot be read fails closed where it is enforced, and quietly elsewhere.
-        let enforce = reader.policy("enforce", defaults.enforce, Level::Restricted);
-        let audit = reader.policy("audit", defaults.audit, Level::Privileged);
-        let mut warn = reader.policy("warn", defaults.warn, Level::Privileged);
+        let enforce = reader.policy(Mode::Enforce, defaults.enforce, Level::Restricted);
+        let audit = reader.policy(Mode::Audit, defaults.audit, Level::Privileged);
+        let mut warn = reader.policy(Mode::Warn, defaults.warn, Level::Privileged);
 
-        // Workloads are never denied, so without this their authors would hear of nothing.
+        // Workloads are never denied, so `warn` follows `enforce`, or their authors would not know.
         let has_valid_enforce =
             label(labels, "enforce").is_some_and(|v| v.parse::<Level>().is_ok());
         if has_valid_enforce && label(labels, "warn").is_none() && enforce.level > warn.level {
@@ -69,7 +94,7 @@ impl Labelled {
 
 /// What is wrong with a namespace's Pod Security labels: bad values, and keys that mean nothing.
 pub fn label_faults(labels: &StringMap) -> Vec<String> {
-    let errors = Labelled::read(labels, Modes::default()).errors.0;
+    let errors = NamespacePolicy::read(labels, Modes::default()).errors.0;
     let unknown = labels.keys().filter(|key| {
         let mode =
             key.strip_prefix(PREFIX).map(|name| name.strip_suffix("-version").unwrap_or(name));
@@ -81,7 +106,8 @@ pub fn label_faults(labels: &StringMap) -> Vec<String> {
 }
 
 /// Whether a namespace has a level or a version label for this mode.
-pub(crate) fn mentions(labels: &StringMap, mode: &str) -> bool {
+pub(crate) fn has_label_for(labels: &StringMap, mode: Mode) -> bool {
+    let mode = mode.as_str();
     label(labels, mode).or_else(|| label(labels, &format!("{mode}-version"))).is_some()
 }
 
@@ -95,7 +121,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn policy(&mut self, mode: &str, default: Policy, if_invalid: Level) -> Policy {
+    fn policy(&mut self, mode: Mode, default: Policy, if_invalid: Level) -> Policy {
+        let mode = mode.as_str();
         Policy {
             level: self.value(mode, default.level, if_invalid),
             version: self.value(&[mode, "-version"].concat(), default.version, Version::Latest),

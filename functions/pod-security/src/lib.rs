@@ -3,18 +3,18 @@
 //! [`PodSecurity`] validates, and [`PodSecurityFix`] fills in what a pod left unset.
 //!
 //! The hidden items are for `ravelin check` and `ravelin scan`, and any release may change them.
-//! `checks` is pure: a pod and a policy in, violations out. `Settings` and its `Judge` apply floors
-//! and exceptions, for the webhook and the command line alike.
+//! `checks` is pure: a pod and a policy in, violations out. `Settings` and its `Evaluator` apply
+//! floors and exceptions, for the webhook and the command line alike.
 
 mod admission;
 mod bounded;
+mod builtin;
 #[doc(hidden)]
 pub mod checks;
+mod evaluator;
 mod exception;
 mod fix;
-mod judgement;
 mod labels;
-mod pattern;
 #[doc(hidden)]
 pub mod pod;
 #[doc(hidden)]
@@ -23,10 +23,12 @@ mod settings;
 
 pub use admission::PodSecurity;
 #[doc(hidden)]
-pub use exception::Exception;
-pub use fix::PodSecurityFix;
+pub use builtin::OverruledExceptions;
 #[doc(hidden)]
-pub use judgement::{Judge, Refusal, Void};
+pub use evaluator::{Evaluator, Refusal};
+#[doc(hidden)]
+pub use exception::ExcusedCheck;
+pub use fix::PodSecurityFix;
 #[doc(hidden)]
 pub use labels::{Modes, label_faults};
 #[doc(hidden)]

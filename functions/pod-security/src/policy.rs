@@ -12,19 +12,19 @@ pub const NEWEST_RELEASE: Release = 37;
 /// How much a pod may do, by rising strictness.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
-    /// Anything.
+    /// Allows anything.
     #[default]
     Privileged,
-    /// No known way to escalate privileges.
+    /// Leaves no known way to escalate privileges.
     Baseline,
-    /// Hardened.
+    /// Also requires hardening.
     Restricted,
 }
 
 /// Which release's rules apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Version {
-    /// The newest. It differs from naming that release, in messages and in comparisons.
+    /// The newest release. This differs from naming that release, in messages and in comparisons.
     #[default]
     Latest,
     /// `v1.N`, which may be newer than any release known here.
@@ -61,7 +61,7 @@ impl Version {
 }
 
 impl Policy {
-    /// Whether it allows every pod.
+    /// Whether the policy allows every pod.
     pub(crate) fn is_privileged(self) -> bool {
         self.level == Level::Privileged
     }
@@ -86,7 +86,7 @@ impl FromStr for Version {
             return Ok(Self::Latest);
         }
         let release = text.strip_prefix("v1.").and_then(|digits| {
-            // Writing it back refuses signs and leading zeros.
+            // Writing the number back refuses signs and leading zeros.
             let release = Release::try_from(digits.parse::<i64>().ok()?).ok()?;
             (release.to_string() == digits).then_some(release)
         });

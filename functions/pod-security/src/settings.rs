@@ -4,16 +4,18 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde_json::Value;
-use shared::Webhook;
 use shared::config::{ClusterConfig, ConfigError, Configuration, Section};
+use shared::exception::{EntryPath, Exception};
+use shared::pattern::Namespaces;
 use shared::text::{Quoted, is_dns_label, is_dns_subdomain};
+use shared::view::StringMap;
 
-use crate::PodSecurity;
-use crate::exception::{self, Exception};
-use crate::fix::{self, Fix};
-use crate::labels::Modes;
-use crate::pattern::Namespaces;
+use crate::exception::{ExcusedCheck, RawException};
+use crate::labels::{Modes, NamespacePolicy};
+use crate::pod::Pod;
 use crate::policy::{Level, NEWEST_RELEASE, Policy, Release, Version};
+
+pub(crate) const SECTION: &str = "podSecurity";
 
 /// One cluster's `podSecurity` section.
 #[derive(Debug)]
@@ -25,8 +27,8 @@ pub struct Settings {
     pub(crate) namespace_cache: Duration,
     pub(crate) skip_lookups: bool,
     pub(crate) floors: Vec<Floor>,
-    pub(crate) exceptions: Vec<Exception>,
-    pub(crate) fix: Option<Fix>,
+    pub(crate) exceptions: Vec<Exception<ExcusedCheck>>,
+    pub(crate) fix: Option<FixSettings>,
 }
 
 #[derive(Debug)]
@@ -35,25 +37,38 @@ pub(crate) struct Floor {
     pub(crate) policy: Policy,
 }
 
+/// `podSecurity.fix`.
+#[derive(Debug)]
+pub(crate) struct FixSettings {
+    pub(crate) namespaces: Namespaces,
+    pub(crate) run_as_non_root: bool,
+}
+
 shared::view! {
     #[serde(deny_unknown_fields)]
-    struct Written {
+    struct RawSettings {
         defaults: Defaults,
         exemptions: Exemptions,
         newest_version: String,
         warn_only: bool,
         namespace_cache_seconds: u32,
         skip_lookup_for_compliant_pods: Option<bool>,
-        floors: Vec<WrittenFloor>,
-        exceptions: Vec<exception::Written>,
-        fix: Option<fix::Written>,
+        floors: Vec<RawFloor>,
+        exceptions: Vec<RawException>,
+        fix: Option<RawFix>,
     }
 
     #[serde(deny_unknown_fields)]
-    struct WrittenFloor {
+    struct RawFloor {
         namespaces: Vec<String>,
         enforce: String,
         version: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    struct RawFix {
+        namespaces: Vec<String>,
+        run_as_non_root: bool,
     }
 
     #[serde(deny_unknown_fields)]
@@ -80,14 +95,14 @@ shared::view! {
 impl Settings {
     /// The settings of a cluster. One without the section has upstream's defaults.
     pub fn of(cluster: &ClusterConfig) -> Result<Self, ConfigError> {
-        match cluster.section(PodSecurity::SECTION) {
+        match cluster.section(SECTION) {
             Some(section) => Self::read(&section),
-            None => Self::of(Configuration::load(None, &[PodSecurity::SECTION])?.top_level()),
+            None => Self::of(Configuration::load(None, &[SECTION])?.top_level()),
         }
     }
 
     pub(crate) fn read(section: &Section) -> Result<Self, ConfigError> {
-        let (written, raw): (Written, Value) = (section.parse()?, section.parse()?);
+        let (written, json): (RawSettings, Value) = (section.parse()?, section.parse()?);
         let policy = |mode: &str, level, version| -> Result<_, ConfigError> {
             Ok(Policy {
                 level: parse(section, &format!("defaults.{mode}"), level)?,
@@ -114,12 +129,12 @@ impl Settings {
         let floors = written.floors.into_iter().enumerate();
         let floors = floors.map(|(index, floor)| Floor::read(section, index, floor));
         let exceptions = written.exceptions.into_iter().enumerate().map(|(index, exception)| {
-            Exception::read(section, index, exception, &raw["exceptions"][index])
+            exception.read(EntryPath { section, index }, &json["exceptions"][index])
         });
         Ok(Self {
             floors: floors.collect::<Result<_, _>>()?,
             exceptions: exceptions.collect::<Result<_, _>>()?,
-            fix: written.fix.map(|fix| Fix::read(section, fix)).transpose()?,
+            fix: written.fix.map(|fix| FixSettings::read(section, fix)).transpose()?,
             defaults,
             exemptions: written.exemptions,
             newest,
@@ -128,10 +143,53 @@ impl Settings {
             skip_lookups: written.skip_lookup_for_compliant_pods.unwrap_or(true),
         })
     }
+
+    /// Whether the namespace is exempt.
+    pub fn exempts_namespace(&self, namespace: &str) -> bool {
+        self.exemptions.namespaces.iter().any(|exempt| exempt == namespace)
+    }
+
+    /// The namespaces that are exempt.
+    pub fn exempt_namespaces(&self) -> &[String] {
+        &self.exemptions.namespaces
+    }
+
+    /// Whether the pod's runtime class is exempt.
+    pub fn exempts_pod(&self, pod: &Pod) -> bool {
+        self.exemptions.runtime_classes.contains(&pod.spec.runtime_class_name)
+    }
+
+    /// Whether denials are turned into warnings.
+    pub fn only_warns(&self) -> bool {
+        self.warn_only
+    }
+
+    /// The policies that a namespace's labels and the defaults give.
+    pub fn modes(&self, labels: &StringMap) -> Modes {
+        NamespacePolicy::read(labels, self.defaults).modes
+    }
+
+    /// The floors of a namespace, all of which a pod must pass.
+    pub fn floors(&self, namespace: &str) -> impl Iterator<Item = Policy> {
+        let floors = self.floors.iter().filter(move |floor| floor.namespaces.contains(namespace));
+        floors.map(|floor| floor.policy)
+    }
+
+    /// Whether any exception is configured.
+    pub fn has_exceptions(&self) -> bool {
+        !self.exceptions.is_empty()
+    }
+}
+
+impl FixSettings {
+    fn read(section: &Section, written: RawFix) -> Result<Self, ConfigError> {
+        let namespaces = Namespaces::read(section, "fix", written.namespaces)?;
+        Ok(Self { namespaces, run_as_non_root: written.run_as_non_root })
+    }
 }
 
 impl Floor {
-    fn read(section: &Section, index: usize, written: WrittenFloor) -> Result<Self, ConfigError> {
+    fn read(section: &Section, index: usize, written: RawFloor) -> Result<Self, ConfigError> {
         let path = format!("floors[{index}]");
         let level = written.enforce.parse().ok().filter(|&level| level != Level::Privileged);
         let level = level.ok_or_else(|| {

@@ -1,15 +1,17 @@
 //! Reads a review's objects, and fails in upstream's words.
 
+use std::fmt;
+
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use shared::view::Metadata;
-use shared::{Failure, Request, Status};
+use shared::{Request, workload};
 
-use super::Fault;
 use crate::pod::Pod;
 
-/// The kinds that upstream can decode. It tells one of these in the wrong place from an unknown one.
-const KNOWN_KINDS: [(&str, &[&str]); 3] = [
+/// The kinds that upstream can decode besides workloads, by `apiVersion`. One of these in the wrong
+/// place gets another message than an unknown kind.
+const OTHER_KINDS: [(&str, &[&str]); 2] = [
     (
         "v1",
         &[
@@ -23,22 +25,18 @@ const KNOWN_KINDS: [(&str, &[&str]); 3] = [
             "Node",
             "PersistentVolume",
             "PersistentVolumeClaim",
-            "Pod",
             "PodAttachOptions",
             "PodExecOptions",
             "PodLogOptions",
             "PodPortForwardOptions",
             "PodProxyOptions",
-            "PodTemplate",
-            "ReplicationController",
             "ResourceQuota",
             "Secret",
             "Service",
             "ServiceAccount",
         ],
     ),
-    ("apps/v1", &["ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"]),
-    ("batch/v1", &["CronJob", "Job"]),
+    ("apps/v1", &["ControllerRevision"]),
 ];
 
 shared::view! {
@@ -70,101 +68,148 @@ shared::view! {
     }
 }
 
-pub(super) fn pod(request: &Request) -> Result<Pod, Fault> {
+/// Upstream's messages. `qualifier` is what they put before the name of an old object.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum DecodeError {
+    #[error("failed to decode {qualifier}object")]
+    Malformed { qualifier: &'static str, source: serde_json::Error },
+    #[error("failed to decode {qualifier}object")]
+    UnknownKind { qualifier: &'static str, source: UnknownKind },
+    #[error("failed to decode {qualifier}{}", .expected.to_lowercase())]
+    WrongKind { qualifier: &'static str, expected: &'static str },
+    #[error("failed to extract pod template")]
+    NoTemplate(#[from] NoTemplate),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no kind {:?} is registered for version {:?}", .0.kind, .0.api_version)]
+pub(super) struct UnknownKind(TypeMeta);
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoTemplate {
+    #[error("the review has no object")]
+    NoObject,
+    #[error("unexpected object type: {0}")]
+    NotWorkload(TypeMeta),
+}
+
+/// An object's type. It displays as Go's `GROUP/VERSION, Kind=KIND`.
+#[derive(Debug)]
+pub(super) struct TypeMeta {
+    api_version: String,
+    kind: String,
+}
+
+struct Decoded<T> {
+    object: T,
+    type_meta: TypeMeta,
+}
+
+pub(super) fn pod(request: &Request) -> Result<Pod, DecodeError> {
     expect(request, request.object.as_deref(), "Pod", "")
 }
 
-pub(super) fn old_pod(request: &Request) -> Result<Pod, Fault> {
+pub(super) fn old_pod(request: &Request) -> Result<Pod, DecodeError> {
     expect(request, request.old_object.as_deref(), "Pod", "old ")
 }
 
-pub(super) fn namespace(request: &Request) -> Result<Namespace, Fault> {
+pub(super) fn namespace(request: &Request) -> Result<Namespace, DecodeError> {
     expect(request, request.object.as_deref(), "Namespace", "")
 }
 
 /// The doubled space is upstream's.
-pub(super) fn old_namespace(request: &Request) -> Result<Namespace, Fault> {
+pub(super) fn old_namespace(request: &Request) -> Result<Namespace, DecodeError> {
     expect(request, request.old_object.as_deref(), "Namespace", " old ")
 }
 
 /// A workload's pod template. Only a ReplicationController can be without one.
-pub(super) fn template(request: &Request) -> Result<Option<Pod>, Fault> {
-    let no_template = |cause: &str| fault("failed to extract pod template".to_owned(), Some(cause));
-    let raw = request.object.as_deref().ok_or_else(|| no_template("the review has no object"))?;
-    let (Workload { template, spec, .. }, api_version, kind) = read(request, raw, "")?;
-    match kind {
-        "PodTemplate" => Ok(Some(template)),
-        "ReplicationController" => Ok(spec.template),
-        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet" => {
-            Ok(Some(spec.template.unwrap_or_default()))
+pub(super) fn template(request: &Request) -> Result<Option<Pod>, DecodeError> {
+    let raw = request.object.as_deref().ok_or(NoTemplate::NoObject)?;
+    let Decoded { object: Workload { template, spec, .. }, type_meta } = read(request, raw, "")?;
+    match type_meta.workload().map(|kind| kind.template) {
+        Some(["template"]) => Ok(Some(template)),
+        Some(["spec", "template"]) if type_meta.kind == "ReplicationController" => {
+            Ok(spec.template)
         }
-        "CronJob" => Ok(Some(spec.job_template.spec.template)),
-        _ => {
-            let no_group = if api_version.contains('/') { "" } else { "/" };
-            Err(no_template(&format!(
-                "unexpected object type: {no_group}{api_version}, Kind={kind}"
-            )))
+        Some(["spec", "template"]) => Ok(Some(spec.template.unwrap_or_default())),
+        Some(["spec", "jobTemplate", "spec", "template"]) => {
+            Ok(Some(spec.job_template.spec.template))
         }
+        _ => Err(NoTemplate::NotWorkload(type_meta).into()),
     }
 }
 
 fn expect<T: Typed>(
     request: &Request,
     raw: Option<&RawValue>,
-    kind: &str,
-    age: &str,
-) -> Result<T, Fault> {
-    match raw.map(|raw| read(request, raw, age)).transpose()? {
-        Some((object, _, found)) if found == kind => Ok(object),
-        _ => Err(fault(format!("failed to decode {age}{}", kind.to_lowercase()), None)),
+    expected: &'static str,
+    qualifier: &'static str,
+) -> Result<T, DecodeError> {
+    match raw.map(|raw| read(request, raw, qualifier)).transpose()? {
+        Some(Decoded { object, type_meta }) if type_meta.kind == expected => Ok(object),
+        _ => Err(DecodeError::WrongKind { qualifier, expected }),
     }
 }
 
-/// The object, with its apiVersion and kind: its own, or else the request's.
 fn read<T: Typed>(
     request: &Request,
     raw: &RawValue,
-    age: &str,
-) -> Result<(T, &'static str, &'static str), Fault> {
-    let malformed = |cause: String| fault(format!("failed to decode {age}object"), Some(&cause));
-    let object: T =
-        serde_json::from_str(raw.get()).map_err(|error| malformed(error.to_string()))?;
+    qualifier: &'static str,
+) -> Result<Decoded<T>, DecodeError> {
+    let object: T = serde_json::from_str(raw.get())
+        .map_err(|source| DecodeError::Malformed { qualifier, source })?;
+    let type_meta = TypeMeta::of(&object, request);
+    if !type_meta.is_known() {
+        return Err(DecodeError::UnknownKind { qualifier, source: UnknownKind(type_meta) });
+    }
+    Ok(Decoded { object, type_meta })
+}
 
-    let (api_version, kind) = object.type_meta();
-    let kind = if kind.is_empty() { &request.kind.kind } else { kind };
-    let api_version = match (api_version, &*request.kind.group) {
-        ("", "") => request.kind.version.clone(),
-        ("", group) => format!("{group}/{}", request.kind.version),
-        (own, _) => own.to_owned(),
-    };
-    let group = KNOWN_KINDS.iter().find(|(known, _)| *known == api_version);
-    match group.and_then(|(version, kinds)| Some((*version, *kinds.iter().find(|&&k| k == kind)?)))
-    {
-        Some((api_version, kind)) => Ok((object, api_version, kind)),
-        None => {
-            Err(malformed(format!("no kind {kind:?} is registered for version {api_version:?}")))
-        }
+impl TypeMeta {
+    /// The object's own `apiVersion` and `kind`, or else the request's.
+    fn of(object: &impl Typed, request: &Request) -> Self {
+        let kind = if object.kind().is_empty() { &request.kind.kind } else { object.kind() };
+        let api_version = match (object.api_version(), &*request.kind.group) {
+            ("", "") => request.kind.version.clone(),
+            ("", group) => format!("{group}/{}", request.kind.version),
+            (own, _) => own.to_owned(),
+        };
+        Self { api_version, kind: kind.to_owned() }
+    }
+
+    fn workload(&self) -> Option<&'static workload::Kind> {
+        workload::KINDS.iter().find(|it| it.api_version == self.api_version && it.name == self.kind)
+    }
+
+    fn is_known(&self) -> bool {
+        self.workload().is_some()
+            || OTHER_KINDS.iter().any(|(api_version, kinds)| {
+                *api_version == self.api_version && kinds.contains(&&*self.kind)
+            })
     }
 }
 
-/// The cause can quote the object, so it goes to the audit log, as upstream's does, but not to ours.
-fn fault(message: String, cause: Option<&str>) -> Fault {
-    Fault {
-        annotation: cause.map_or_else(|| message.clone(), |cause| format!("{message}: {cause}")),
-        failure: Failure::new(&message),
-        status: Status::new(400, message),
+impl fmt::Display for TypeMeta {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let no_group = if self.api_version.contains('/') { "" } else { "/" };
+        write!(out, "{no_group}{}, Kind={}", self.api_version, self.kind)
     }
 }
 
 trait Typed: DeserializeOwned {
-    fn type_meta(&self) -> (&str, &str);
+    fn api_version(&self) -> &str;
+    fn kind(&self) -> &str;
 }
 
 macro_rules! typed {
     ($($view:ty),*) => {$(
         impl Typed for $view {
-            fn type_meta(&self) -> (&str, &str) {
-                (&self.api_version, &self.kind)
+            fn api_version(&self) -> &str {
+                &self.api_version
+            }
+
+            fn kind(&self) -> &str {
+                &self.kind
             }
         }
     )*};

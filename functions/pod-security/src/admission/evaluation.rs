@@ -6,104 +6,115 @@ use std::time::SystemTime;
 use shared::text::Quoted;
 use shared::{Context, Request, Status, Verdict};
 
-use super::{Flow, PodSecurity, metrics};
+use super::lookup;
+use super::metrics::{self, Decision};
+use super::request_kind::RequestKind;
 use crate::checks::{self, Wordings};
-use crate::judgement::{Judge, Refusal};
-use crate::labels::{Labelled, Modes};
+use crate::evaluator::{Evaluator, Refusal};
+use crate::labels::{Mode, Modes, NamespacePolicy};
 use crate::pod::Pod;
 use crate::policy::Policy;
+use crate::settings::Settings;
 
-impl PodSecurity {
-    pub(super) fn exempt_request(&self, request: &Request) -> Option<Verdict> {
-        if self.settings.exempts_namespace(&request.namespace) {
-            Some(exempt(request, "namespace"))
-        } else if self.settings.exemptions.usernames.contains(&request.user_info.username) {
-            Some(exempt(request, "user"))
-        } else {
-            None
+pub(super) fn exempt_request(settings: &Settings, request: &Request) -> Option<Verdict> {
+    if settings.exempts_namespace(&request.namespace) {
+        Some(exempt(request, "namespace"))
+    } else if settings.exemptions.usernames.contains(&request.user_info.username) {
+        Some(exempt(request, "user"))
+    } else {
+        None
+    }
+}
+
+/// The verdict, if it is the same in every namespace. `pod` is `None` if nothing is to be checked.
+pub(super) fn without_lookup(
+    settings: &Settings,
+    request: &Request,
+    pod: Option<&Pod>,
+    context: &Context,
+) -> Option<Verdict> {
+    let passes = |pod| checks::passes_everywhere(pod, settings.newest);
+    (lookup::may_skip(settings, context) && pod.is_none_or(passes)).then(|| {
+        let is_exempt = pod.is_some_and(|pod| settings.exempts_pod(pod));
+        let mut verdict =
+            if is_exempt { exempt(request, "runtimeClass") } else { Verdict::allow() };
+        verdict.note = Some("no lookup needed".to_owned());
+        verdict
+    })
+}
+
+pub(super) fn evaluate(
+    settings: &Settings,
+    request: &Request,
+    pod: &Pod,
+    namespace: &NamespacePolicy,
+) -> Verdict {
+    if settings.exempts_pod(pod) {
+        return exempt(request, "runtimeClass");
+    }
+    let NamespacePolicy { modes: Modes { enforce, audit, warn }, errors } = namespace;
+    let mut verdict = Verdict::allow();
+    if !errors.is_empty() {
+        verdict = verdict
+            .annotate("error", format!("Failed to parse policy: {errors}"))
+            .count(metrics::label_error(request));
+    }
+    let mut evaluator = settings.evaluator(&request.namespace, SystemTime::now());
+    let mut below_floor = None;
+    if RequestKind::of(request) == RequestKind::Pod {
+        verdict = record_enforcement(
+            settings,
+            request,
+            evaluator.enforce(pod, *enforce),
+            *enforce,
+            verdict,
+        );
+    } else {
+        below_floor = evaluator.enforce_floors(pod);
+    }
+    if let Some(refusal) = evaluator.refusal(pod, *audit) {
+        verdict = verdict
+            .annotate("audit-violations", would_violate(&refusal))
+            .count(metrics::evaluation(request, Mode::Audit, *audit, Decision::Deny));
+    }
+    if verdict.denial.is_none() {
+        // A workload is warned of a floor as of an enforce label, but of no policy twice.
+        let warned = evaluator.refusal(pod, *warn);
+        for refusal in warned.into_iter().chain(below_floor.filter(|it| it.policy != *warn)) {
+            let sample = metrics::evaluation(request, Mode::Warn, refusal.policy, Decision::Deny);
+            verdict = verdict.warn(would_violate(&refusal)).count(sample);
         }
     }
+    record_exceptions(&evaluator, verdict)
+}
 
-    /// The verdict, if it is the same in every namespace. `pod` is `None` if nothing is to be checked.
-    pub(super) fn without_lookup(
-        &self,
-        request: &Request,
-        pod: Option<&Pod>,
-        context: &Context,
-    ) -> Option<Verdict> {
-        let passes = |pod| checks::passes_everywhere(pod, self.settings.newest);
-        (self.may_skip_lookup(context) && pod.is_none_or(passes)).then(|| {
-            let is_exempt = pod.is_some_and(|pod| self.settings.exempts_pod(pod));
-            let mut verdict =
-                if is_exempt { exempt(request, "runtimeClass") } else { Verdict::allow() };
-            verdict.note = Some("no lookup needed".to_owned());
-            verdict
-        })
+fn record_enforcement(
+    settings: &Settings,
+    request: &Request,
+    refusal: Option<Refusal>,
+    mut policy: Policy,
+    mut verdict: Verdict,
+) -> Verdict {
+    if let Some(refusal) = refusal {
+        policy = refusal.policy;
+        let name = &request.name;
+        let subject =
+            if name.is_empty() { "pods".to_owned() } else { format!("pods {}", Quoted(name)) };
+        let wordings = Wordings::of(&refusal.violations);
+        let message = format!("{subject} is forbidden: violates {}", describe(&refusal, &wordings));
+        verdict.denial = Some(Status::new(403, message).about("pods", name));
+        verdict.note = Some(format!("violates {policy}: {}", wordings.reasons()));
     }
+    let floors: Vec<_> =
+        settings.floors(&request.namespace).map(|floor| floor.to_string()).collect();
+    if !floors.is_empty() {
+        verdict = verdict.annotate("enforce-floor", floors.join(", "));
+    }
+    enforced(request, policy, verdict)
+}
 
-    pub(super) fn evaluate(&self, request: &Request, pod: &Pod, namespace: &Labelled) -> Verdict {
-        if self.settings.exempts_pod(pod) {
-            return exempt(request, "runtimeClass");
-        }
-        let Labelled { modes: Modes { enforce, audit, warn }, errors } = namespace;
-        let mut verdict = Verdict::allow();
-        if !errors.is_empty() {
-            verdict = verdict
-                .annotate("error", format!("Failed to parse policy: {errors}"))
-                .count(metrics::error(request, false));
-        }
-        let mut judge = self.settings.judge(&request.namespace, SystemTime::now());
-        let mut below_floor = None;
-        if Flow::of(request) == Flow::Pod {
-            verdict = self.enforce(request, judge.enforce(pod, *enforce), *enforce, verdict);
-        } else {
-            below_floor = judge.enforce_floors(pod);
-        }
-        if let Some(refusal) = judge.refusal(pod, *audit) {
-            verdict = verdict
-                .annotate("audit-violations", would_violate(&refusal))
-                .count(metrics::evaluation(request, "audit", *audit, false));
-        }
-        if verdict.denial.is_none() {
-            // A workload's author hears of a floor as of an enforce label, but of no policy twice.
-            let warned = judge.refusal(pod, *warn);
-            for refusal in warned.into_iter().chain(below_floor.filter(|it| it.policy != *warn)) {
-                let sample = metrics::evaluation(request, "warn", refusal.policy, false);
-                verdict = verdict.warn(would_violate(&refusal)).count(sample);
-            }
-        }
-        record_exceptions(&judge, verdict)
-    }
-
-    fn enforce(
-        &self,
-        request: &Request,
-        refusal: Option<Refusal>,
-        mut policy: Policy,
-        mut verdict: Verdict,
-    ) -> Verdict {
-        if let Some(refusal) = refusal {
-            policy = refusal.policy;
-            let name = &request.name;
-            let subject =
-                if name.is_empty() { "pods".to_owned() } else { format!("pods {}", Quoted(name)) };
-            let wordings = Wordings::of(&refusal.violations);
-            let message =
-                format!("{subject} is forbidden: violates {}", describe(&refusal, &wordings));
-            verdict.denial = Some(Status::new(403, message).about("pods", name));
-            verdict.note = Some(format!("violates {policy}: {}", wordings.reasons()));
-        }
-        let floors: Vec<_> =
-            self.settings.floors(&request.namespace).map(|floor| floor.to_string()).collect();
-        if !floors.is_empty() {
-            verdict = verdict.annotate("enforce-floor", floors.join(", "));
-        }
-        enforced(request, policy, verdict)
-    }
-
-    pub(super) fn has_floor(&self, request: &Request) -> bool {
-        self.settings.floors(&request.namespace).next().is_some()
-    }
+pub(super) fn has_floor(settings: &Settings, request: &Request) -> bool {
+    settings.floors(&request.namespace).next().is_some()
 }
 
 fn describe(Refusal { policy, is_floor, .. }: &Refusal, wordings: &Wordings) -> impl Display {
@@ -116,12 +127,12 @@ fn would_violate(refusal: &Refusal) -> String {
     format!("would violate {}", describe(refusal, &Wordings::of(&refusal.violations)))
 }
 
-fn record_exceptions(judge: &Judge, mut verdict: Verdict) -> Verdict {
-    let used: Vec<_> = judge.used().iter().map(ToString::to_string).collect();
+fn record_exceptions(evaluator: &Evaluator, mut verdict: Verdict) -> Verdict {
+    let used: Vec<_> = evaluator.used().iter().map(ToString::to_string).collect();
     if !used.is_empty() {
         verdict = verdict.annotate("exceptions", used.join(", "));
     }
-    judge.notices().fold(verdict, Verdict::warn)
+    evaluator.notices().fold(verdict, Verdict::warn)
 }
 
 fn exempt(request: &Request, by: &str) -> Verdict {
@@ -130,6 +141,7 @@ fn exempt(request: &Request, by: &str) -> Verdict {
 
 /// Records that `policy` was enforced, with the outcome that `verdict` holds.
 pub(super) fn enforced(request: &Request, policy: Policy, verdict: Verdict) -> Verdict {
-    let sample = metrics::evaluation(request, "enforce", policy, verdict.denial.is_none());
+    let decision = if verdict.denial.is_none() { Decision::Allow } else { Decision::Deny };
+    let sample = metrics::evaluation(request, Mode::Enforce, policy, decision);
     verdict.annotate("enforce-policy", policy.to_string()).count(sample)
 }

@@ -5,62 +5,56 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use shared::cluster::ClusterError;
-use shared::text::Quoted;
 use shared::view::StringMap;
-use shared::{Context, Failure, Request, Status};
+use shared::{Context, Request};
 
-use super::{Fault, PodSecurity};
-use crate::labels::Labelled;
+use super::error::ReviewError;
+use crate::labels::NamespacePolicy;
+use crate::settings::Settings;
 
-impl PodSecurity {
-    /// Whether to answer without a lookup where no label could change the verdict or a warning.
-    pub(super) fn may_skip_lookup(&self, context: &Context) -> bool {
-        self.settings.skip_lookups && !context.has_namespaces_at_hand()
+/// Whether to answer without a lookup where no label could change the verdict or a warning.
+pub(super) fn may_skip(settings: &Settings, context: &Context) -> bool {
+    settings.skip_lookups && !context.has_namespaces_at_hand()
+}
+
+pub(super) async fn namespace_policy(
+    settings: &Settings,
+    cache: &LabelCache,
+    request: &Request,
+    context: &Context<'_>,
+) -> Result<NamespacePolicy, ReviewError> {
+    let namespace = &request.namespace;
+    let labels = labels(namespace, cache, settings.namespace_cache, context).await;
+    let labels =
+        labels.map_err(|source| ReviewError::Lookup { namespace: namespace.clone(), source })?;
+    Ok(NamespacePolicy::read(&labels, settings.defaults))
+}
+
+async fn labels(
+    name: &str,
+    cache: &LabelCache,
+    max_age: Duration,
+    context: &Context<'_>,
+) -> Result<Arc<StringMap>, ClusterError> {
+    if max_age.is_zero() || context.has_namespaces_at_hand() {
+        return context.namespace_labels(name).await;
     }
-
-    pub(super) async fn look_up(
-        &self,
-        request: &Request,
-        context: &Context<'_>,
-    ) -> Result<Labelled, Fault> {
-        let labels = self.labels(&request.namespace, context).await.map_err(|cause| {
-            let message = format!("failed to lookup namespace {}", Quoted(&request.namespace));
-            let annotation = format!("{message}: {cause}");
-            Fault {
-                status: Status::internal_error(&message),
-                failure: Failure::new(&annotation),
-                annotation,
-            }
-        })?;
-        Ok(Labelled::read(&labels, self.settings.defaults))
+    if let Some(labels) = cache.get(name, max_age) {
+        return Ok(labels);
     }
-
-    async fn labels(
-        &self,
-        name: &str,
-        context: &Context<'_>,
-    ) -> Result<Arc<StringMap>, ClusterError> {
-        let max_age = self.settings.namespace_cache;
-        if max_age.is_zero() || context.has_namespaces_at_hand() {
-            return context.namespace_labels(name).await;
-        }
-        if let Some(labels) = self.recent_labels.get(name, max_age) {
-            return Ok(labels);
-        }
-        let asked_at = SystemTime::now();
-        let labels = context.namespace_labels(name).await?;
-        self.recent_labels.put(name, Entry { asked_at, labels: Arc::clone(&labels) }, max_age);
-        Ok(labels)
-    }
+    let asked_at = SystemTime::now();
+    let labels = context.namespace_labels(name).await?;
+    cache.put(name, Entry { asked_at, labels: Arc::clone(&labels) }, max_age);
+    Ok(labels)
 }
 
 /// The cache behind `namespaceCacheSeconds`.
 #[derive(Debug, Default)]
-pub(super) struct RecentLabels(Mutex<HashMap<String, Entry>>);
+pub(super) struct LabelCache(Mutex<HashMap<String, Entry>>);
 
 #[derive(Debug)]
 struct Entry {
-    /// By the wall clock, because the monotonic one may stand still while a function is frozen.
+    /// A wall-clock time, because the monotonic one may stand still while a function is frozen.
     asked_at: SystemTime,
     labels: Arc<StringMap>,
 }
@@ -71,7 +65,7 @@ impl Entry {
     }
 }
 
-impl RecentLabels {
+impl LabelCache {
     fn get(&self, name: &str, max_age: Duration) -> Option<Arc<StringMap>> {
         let entries = self.0.lock().ok()?;
         entries

@@ -3,7 +3,8 @@
 use shared::Request;
 use shared::metrics::{Metric, Sample};
 
-use super::Flow;
+use super::request_kind::RequestKind;
+use crate::labels::Mode;
 use crate::policy::{NEWEST_RELEASE, Policy, Version};
 
 static EVALUATIONS: Metric = Metric::counter(
@@ -30,22 +31,42 @@ static ERRORS: Metric = Metric::counter(
     &["fatal", "request_operation", "resource", "subresource"],
 );
 
-pub(super) fn evaluation(request: &Request, mode: &str, policy: Policy, passed: bool) -> Sample {
+/// Whether a pod passed the policy of one mode.
+pub(super) enum Decision {
+    Allow,
+    Deny,
+}
+
+pub(super) fn evaluation(
+    request: &Request,
+    mode: Mode,
+    policy: Policy,
+    decision: Decision,
+) -> Sample {
     let version = match policy.version {
         _ if policy.is_privileged() => Version::Latest.to_string(),
         Version::Pinned(release) if release > NEWEST_RELEASE => "future".to_owned(),
         version => version.to_string(),
     };
-    let decision = if passed { "allow" } else { "deny" };
-    once(&EVALUATIONS, &[decision, mode, policy.level.as_str(), &version], request)
+    let decision = match decision {
+        Decision::Allow => "allow",
+        Decision::Deny => "deny",
+    };
+    once(&EVALUATIONS, &[decision, mode.as_str(), policy.level.as_str(), &version], request)
 }
 
 pub(super) fn exemption(request: &Request) -> Sample {
     once(&EXEMPTIONS, &[], request)
 }
 
-pub(super) fn error(request: &Request, fatal: bool) -> Sample {
-    once(&ERRORS, &[if fatal { "true" } else { "false" }], request)
+/// Counts an error that prevented the evaluation.
+pub(super) fn fatal_error(request: &Request) -> Sample {
+    once(&ERRORS, &["true"], request)
+}
+
+/// Counts an evaluation that had to replace an invalid label by a fallback.
+pub(super) fn label_error(request: &Request) -> Sample {
+    once(&ERRORS, &["false"], request)
 }
 
 pub(super) fn initial_series() -> Vec<Sample> {
@@ -62,7 +83,7 @@ pub(super) fn initial_series() -> Vec<Sample> {
 
 fn once(metric: &'static Metric, own_labels: &[&str], request: &Request) -> Sample {
     let operation = request.operation.as_str().to_lowercase();
-    let resource = if Flow::of(request) == Flow::Pod { "pod" } else { "controller" };
+    let resource = if RequestKind::of(request) == RequestKind::Pod { "pod" } else { "controller" };
     // A forged review must not be able to make series without end.
     let subresource = match &*request.request_sub_resource {
         known @ ("" | "ephemeralcontainers" | "resize") => known,

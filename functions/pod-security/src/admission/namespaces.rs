@@ -1,4 +1,4 @@
-//! The flow for namespaces: their labels must be valid, and a stricter level gets a preview.
+//! Reviews namespaces: their labels must be valid, and a stricter level gets a preview.
 
 use std::time::SystemTime;
 
@@ -7,85 +7,80 @@ use shared::text::Quoted;
 use shared::view::Metadata;
 use shared::{Context, Request, Status, Verdict};
 
-use super::{Fault, PodSecurity, decode};
-use crate::labels::{LabelErrors, Labelled, Modes, mentions};
+use super::error::ReviewError;
+use super::{decode, existing_pods};
+use crate::labels::{LabelErrors, Mode, Modes, NamespacePolicy, has_label_for};
 use crate::policy::Policy;
+use crate::settings::Settings;
 
-impl PodSecurity {
-    pub(super) async fn review_namespace(
-        &self,
-        request: &Request,
-        context: &Context<'_>,
-    ) -> Verdict {
-        if !request.request_sub_resource.is_empty() {
-            return Verdict::allow();
-        }
-        self.judge_namespace(request, context).await.unwrap_or_else(|fault| fault.verdict(request))
+pub(super) async fn review(
+    settings: &Settings,
+    request: &Request,
+    context: &Context<'_>,
+) -> Result<Verdict, ReviewError> {
+    if !request.request_sub_resource.is_empty() {
+        return Ok(Verdict::allow());
     }
+    let read = |namespace: &Metadata| NamespacePolicy::read(&namespace.labels, settings.defaults);
+    let namespace = decode::namespace(request)?.metadata;
+    let new = read(&namespace);
+    let old = match request.operation {
+        Operation::Create => None,
+        Operation::Update => Some(read(&decode::old_namespace(request)?.metadata)),
+        _ => return Ok(Verdict::allow()),
+    };
 
-    async fn judge_namespace(
-        &self,
-        request: &Request,
-        context: &Context<'_>,
-    ) -> Result<Verdict, Fault> {
-        let read = |namespace: &Metadata| Labelled::read(&namespace.labels, self.settings.defaults);
-        let namespace = decode::namespace(request)?.metadata;
-        let new = read(&namespace);
-        let old = match request.operation {
-            Operation::Create => None,
-            Operation::Update => Some(read(&decode::old_namespace(request)?.metadata)),
-            _ => return Ok(Verdict::allow()),
-        };
-
-        // Labels that were already invalid must not block every other change to the namespace.
-        if !new.errors.is_empty() && old.as_ref().is_none_or(|old| old.errors != new.errors) {
-            return Ok(invalid(&request.name, new.errors));
-        }
-        let (before, enforce) = (old.map(|old| old.modes.enforce), new.modes.enforce);
-        let is_exempt = self.settings.exempts_namespace(&request.namespace);
-        let mut verdict = match before {
-            Some(before) if !may_refuse_more(before, enforce) => Verdict::allow(),
-            _ if is_exempt => self.warn_of_exemption(&namespace, new.modes),
-            Some(_) => self.scan(&namespace.name, enforce, context).await,
-            None => Verdict::allow(),
-        };
-        if !is_exempt && before != Some(enforce) && mentions(&namespace.labels, "enforce") {
-            verdict.warnings.extend(self.surprises(&namespace, enforce));
-        }
-        Ok(verdict)
+    // Labels that were already invalid must not block every other change to the namespace.
+    if !new.errors.is_empty() && old.as_ref().is_none_or(|old| old.errors != new.errors) {
+        return Ok(invalid(&request.name, new.errors));
     }
-
-    /// Where a new `enforce` label does less or more than its author may think.
-    fn surprises(&self, namespace: &Metadata, enforce: Policy) -> impl Iterator<Item = String> {
-        let Metadata { name, labels, .. } = namespace;
-        let floor = self.settings.floors(name).max_by_key(|floor| floor.level);
-        let floor = floor.filter(|floor| floor.level > enforce.level).map(|floor| {
-            format!("namespace {} has the floor \"{floor}\", which no label lowers", Quoted(name))
-        });
-        let void = self.settings.void_exceptions(name, labels, SystemTime::now());
-        floor.into_iter().chain(void.map(|void| void.problem))
+    let (before, enforce) = (old.map(|old| old.modes.enforce), new.modes.enforce);
+    let is_exempt = settings.exempts_namespace(&request.namespace);
+    let mut verdict = match before {
+        Some(before) if !may_refuse_more(before, enforce) => Verdict::allow(),
+        _ if is_exempt => warn_of_exemption(settings, &namespace, new.modes),
+        Some(_) => existing_pods::check(settings, &namespace.name, enforce, context).await,
+        None => Verdict::allow(),
+    };
+    if !is_exempt && before != Some(enforce) && has_label_for(&namespace.labels, Mode::Enforce) {
+        verdict.warnings.extend(enforce_label_warnings(settings, &namespace, enforce));
     }
+    Ok(verdict)
+}
 
-    fn warn_of_exemption(&self, namespace: &Metadata, modes: Modes) -> Verdict {
-        let mut pairs = modes.by_name().into_iter().zip(self.settings.defaults.by_name());
-        let are_defaults = pairs.all(|((_, policy), (_, default))| {
-            policy == default || (policy.is_privileged() && default.is_privileged())
-        });
-        if are_defaults || modes.are_privileged() {
-            return Verdict::allow();
-        }
-        let ignored: Vec<_> = modes
-            .by_name()
-            .into_iter()
-            .filter(|(mode, policy)| !policy.is_privileged() && mentions(&namespace.labels, mode))
-            .map(|(mode, policy)| format!("{mode}={policy}"))
-            .collect();
-        Verdict::allow().warn(format!(
-            "namespace {} is exempt from Pod Security, and the policy ({}) will be ignored",
-            Quoted(&namespace.name),
-            ignored.join(", "),
-        ))
+/// Warns where a new `enforce` label does less or more than its author may think.
+fn enforce_label_warnings(
+    settings: &Settings,
+    namespace: &Metadata,
+    enforce: Policy,
+) -> impl Iterator<Item = String> {
+    let Metadata { name, labels, .. } = namespace;
+    let floor = settings.floors(name).max_by_key(|floor| floor.level);
+    let floor = floor.filter(|floor| floor.level > enforce.level).map(|floor| {
+        format!("namespace {} has the floor \"{floor}\", which no label lowers", Quoted(name))
+    });
+    let overruled = settings.overruled_exceptions(name, labels, SystemTime::now());
+    floor.into_iter().chain(overruled.map(|it| it.problem))
+}
+
+fn warn_of_exemption(settings: &Settings, namespace: &Metadata, modes: Modes) -> Verdict {
+    let are_defaults = Mode::ALL.into_iter().all(|mode| {
+        let (policy, default) = (modes.get(mode), settings.defaults.get(mode));
+        policy == default || (policy.is_privileged() && default.is_privileged())
+    });
+    if are_defaults || modes.are_privileged() {
+        return Verdict::allow();
     }
+    let ignored: Vec<_> = Mode::ALL
+        .into_iter()
+        .filter(|&mode| !modes.get(mode).is_privileged() && has_label_for(&namespace.labels, mode))
+        .map(|mode| format!("{}={}", mode.as_str(), modes.get(mode)))
+        .collect();
+    Verdict::allow().warn(format!(
+        "namespace {} is exempt from Pod Security, and the policy ({}) will be ignored",
+        Quoted(&namespace.name),
+        ignored.join(", "),
+    ))
 }
 
 fn may_refuse_more(old: Policy, new: Policy) -> bool {

@@ -1,56 +1,58 @@
-//! The flow for pods, the only one that enforces the standard.
+//! Reviews pods, the only objects on which the standard is enforced.
 
 use shared::review::Operation;
 use shared::{Context, Request, Verdict};
 
-use super::evaluation::enforced;
-use super::{Fault, PodSecurity, decode};
+use super::decode::{self, DecodeError};
+use super::error::ReviewError;
+use super::evaluation::{enforced, evaluate, exempt_request, has_floor, without_lookup};
+use super::lookup::{self, LabelCache};
 use crate::pod::{Container, Pod};
 use crate::policy::Policy;
+use crate::settings::Settings;
 
-/// These cannot change a pod's spec. Any other subresource is checked, known or not.
+/// Subresources that cannot change a pod's spec. Any other is checked, known or not.
 const IGNORED_SUBRESOURCES: [&str; 8] =
     ["attach", "binding", "eviction", "exec", "log", "portforward", "proxy", "status"];
 
-impl PodSecurity {
-    pub(super) async fn review_pod(&self, request: &Request, context: &Context<'_>) -> Verdict {
-        if IGNORED_SUBRESOURCES.contains(&&*request.request_sub_resource) {
-            return Verdict::allow();
+pub(super) async fn review(
+    settings: &Settings,
+    cache: &LabelCache,
+    request: &Request,
+    context: &Context<'_>,
+) -> Result<Verdict, ReviewError> {
+    if IGNORED_SUBRESOURCES.contains(&&*request.request_sub_resource) {
+        return Ok(Verdict::allow());
+    }
+    if let Some(verdict) = exempt_request(settings, request) {
+        return Ok(verdict);
+    }
+    // Other operations carry no pod, which upstream overlooks in a privileged namespace.
+    let pod = match pod_to_check(request) {
+        Err(error) if matches!(request.operation, Operation::Create | Operation::Update) => {
+            return Err(error.into());
         }
-        if let Some(verdict) = self.exempt_request(request) {
-            return verdict;
-        }
-        self.judge_pod(request, context).await.unwrap_or_else(|fault| fault.verdict(request))
+        pod => pod,
+    };
+    if let Ok(pod) = &pod
+        && let Some(verdict) = without_lookup(settings, request, pod.as_ref(), context)
+    {
+        return Ok(verdict);
     }
 
-    async fn judge_pod(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Fault> {
-        // Other operations carry no pod, which upstream overlooks in a privileged namespace.
-        let pod = match pod_to_check(request) {
-            Err(fault) if matches!(request.operation, Operation::Create | Operation::Update) => {
-                return Err(fault);
-            }
-            pod => pod,
-        };
-        if let Ok(pod) = &pod
-            && let Some(verdict) = self.without_lookup(request, pod.as_ref(), context)
-        {
-            return Ok(verdict);
-        }
-
-        let namespace = self.look_up(request, context).await?;
-        if namespace.errors.is_empty()
-            && namespace.modes.are_privileged()
-            && !self.has_floor(request)
-        {
-            return Ok(enforced(request, Policy::default(), Verdict::allow()));
-        }
-        Ok(pod?.map_or_else(Verdict::allow, |pod| self.evaluate(request, &pod, &namespace)))
+    let namespace = lookup::namespace_policy(settings, cache, request, context).await?;
+    if namespace.errors.is_empty()
+        && namespace.modes.are_privileged()
+        && !has_floor(settings, request)
+    {
+        return Ok(enforced(request, Policy::default(), Verdict::allow()));
     }
+    Ok(pod?.map_or_else(Verdict::allow, |pod| evaluate(settings, request, &pod, &namespace)))
 }
 
 /// `None` for an update that starts no new code, so that a pod admitted under an older policy can
 /// still be labelled and have its finalizers removed.
-fn pod_to_check(request: &Request) -> Result<Option<Pod>, Fault> {
+fn pod_to_check(request: &Request) -> Result<Option<Pod>, DecodeError> {
     let pod = decode::pod(request)?;
     let is_checked =
         request.operation != Operation::Update || runs_new_code(&decode::old_pod(request)?, &pod);
@@ -64,8 +66,8 @@ fn runs_new_code(old: &Pod, new: &Pod) -> bool {
             .ne(new.iter().map(|container| &container.image))
     };
     let is_new = |container: &Container| {
-        let namesake = old.spec.ephemeral_containers.iter().find(|old| old.name == container.name);
-        namesake.is_none_or(|old| old.image != container.image)
+        let same_name = old.spec.ephemeral_containers.iter().find(|old| old.name == container.name);
+        same_name.is_none_or(|old| old.image != container.image)
     };
     images_differ(&old.spec.containers, &new.spec.containers)
         || images_differ(&old.spec.init_containers, &new.spec.init_containers)

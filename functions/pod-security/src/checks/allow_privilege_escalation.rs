@@ -1,8 +1,8 @@
 //! Privilege escalation: each container must set `allowPrivilegeEscalation` to false.
 
-use super::finding::container_contexts;
-use super::wording::containers;
-use super::{Check, Finding, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, container_contexts};
+use super::wording::{Wording, containers};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -3,9 +3,9 @@
 //! `securityContext.appArmorProfile.type`, of the pod or a container, may be `RuntimeDefault` or
 //! `Localhost`. The annotations that came before it may be empty, `runtime/default` or `localhost/*`.
 
-use super::finding::all_contexts;
-use super::wording::{annotations, plural, quoted, values, who};
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject, all_contexts};
+use super::wording::{Wording, annotations, plural, quoted, values, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

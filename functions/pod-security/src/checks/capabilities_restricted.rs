@@ -1,8 +1,9 @@
 //! Capabilities: a container must drop `ALL`, and may add back only `NET_BIND_SERVICE`.
 
-use super::finding::container_contexts;
-use super::wording::{containers, joined, set_and_missing};
-use super::{Check, Finding, Wording, capabilities_baseline, since};
+use super::capabilities_baseline;
+use super::check::{Check, since};
+use super::finding::{Finding, container_contexts};
+use super::wording::{Wording, containers, joined, set_and_missing};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -2,7 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{CHECKS, Check, Finding, Subject, Violation, capabilities_baseline, se_linux_options};
+use super::check::Check;
+use super::finding::{Finding, Subject};
+use super::registry::CHECKS;
+use super::violation::Violation;
+use super::{capabilities_baseline, se_linux_options};
 use crate::policy::Level;
 
 /// What an exception calls the value of a field that is not set as required.

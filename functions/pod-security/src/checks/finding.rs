@@ -8,7 +8,7 @@ use crate::pod::{Container, Pod, SecurityContext, Volume};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding<'a> {
-    /// Where it is.
+    /// The part of the pod that is at fault.
     pub subject: Subject<'a>,
     /// The path from the subject, such as `securityContext.capabilities.add`.
     pub field: &'static str,
@@ -19,19 +19,19 @@ pub struct Finding<'a> {
 /// The part of a pod that a finding is about.
 #[derive(Clone, Copy, Debug)]
 pub enum Subject<'a> {
-    /// Its `spec`.
+    /// The pod's `spec`.
     Pod,
-    /// One of its containers, of any of the three kinds.
+    /// A container, of any of the three kinds.
     Container(&'a Container),
-    /// One of its volumes.
+    /// A volume.
     Volume(&'a Volume),
     /// The annotation with this key. The finding's field is empty.
     Annotation(&'a str),
 }
 
 impl<'a> Finding<'a> {
-    /// The containers that it reaches: those that mount a volume, the one that an annotation names,
-    /// and otherwise all of the pod's.
+    /// The containers that the finding affects: those that mount a volume, the one that an
+    /// annotation names, and otherwise all of the pod's.
     pub fn containers(&self, pod: &'a Pod) -> Vec<&'a Container> {
         let is_named = |container: &&Container| match self.subject {
             Subject::Pod => true,

@@ -1,7 +1,8 @@
 //! Host namespaces: `hostNetwork`, `hostPID` and `hostIPC` may not be true.
 
-use super::wording::joined;
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::wording::{Wording, joined};
 use crate::pod::Pod;
 use crate::policy::Level;
 

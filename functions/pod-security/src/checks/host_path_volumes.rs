@@ -1,7 +1,8 @@
 //! HostPath volumes: there may be none.
 
-use super::wording::volumes;
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::wording::{Wording, volumes};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -1,7 +1,8 @@
 //! Host ports: a container's `ports[].hostPort` may only be 0.
 
-use super::wording::{containers, joined, plural, values};
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::wording::{Wording, containers, joined, plural, values};
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -22,7 +23,7 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
 }
 
 fn word(findings: &[Finding]) -> Wording {
-    // Sorted as text, so 443 comes before 80.
+    // The ports are sorted as text, so 443 comes before 80.
     let (containers, ports) = (containers(findings), values(findings));
     let noun = plural(ports.len(), "hostPort", "hostPorts");
     Wording {

@@ -1,7 +1,8 @@
 //! Probes and lifecycle hooks may not name a `host`, which the kubelet would call from the node.
 
-use super::wording::{containers, plural, quoted, values};
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::wording::{Wording, containers, plural, quoted, values};
 use crate::pod::Pod;
 use crate::policy::Level;
 

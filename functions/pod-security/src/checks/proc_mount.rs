@@ -1,8 +1,8 @@
 //! `/proc` mount type: a container's `procMount` may only be `Default`.
 
-use super::finding::container_contexts;
-use super::wording::{containers, quoted, values};
-use super::{Check, Finding, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, container_contexts};
+use super::wording::{Wording, containers, quoted, values};
 use crate::pod::Pod;
 use crate::policy::Level;
 

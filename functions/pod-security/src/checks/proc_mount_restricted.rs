@@ -1,6 +1,7 @@
 //! `/proc` mount type: the baseline rule, without the exception for user namespaces.
 
-use super::{Check, proc_mount, since};
+use super::check::{Check, since};
+use super::proc_mount;
 use crate::policy::Level;
 
 pub(super) static CHECK: Check = Check {

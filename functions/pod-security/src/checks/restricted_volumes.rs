@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::wording::{plural, quoted, volumes};
-use super::{Check, Finding, Subject, Wording, host_path_volumes, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::host_path_volumes;
+use super::wording::{Wording, plural, quoted, volumes};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -1,8 +1,8 @@
 //! Running as non-root: `runAsNonRoot` is nowhere false, and true for the pod or each container.
 
-use super::finding::all_contexts;
-use super::wording::{containers, set_and_missing, who};
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject, all_contexts};
+use super::wording::{Wording, containers, set_and_missing, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -1,8 +1,8 @@
 //! Running as a non-root user: `runAsUser`, of the pod or a container, may not be 0.
 
-use super::finding::all_contexts;
-use super::wording::who;
-use super::{Check, Finding, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, all_contexts};
+use super::wording::{Wording, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -1,8 +1,8 @@
 //! SELinux: neither the pod nor a container may set a user or a role, or any but a container type.
 
-use super::finding::all_contexts;
-use super::wording::{joined, plural, quoted, values, who};
-use super::{Check, Finding, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, all_contexts};
+use super::wording::{Wording, joined, plural, quoted, values, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -4,9 +4,9 @@
 //! `Localhost`. Before v1.19 annotations count instead, and may be `runtime/default`,
 //! `docker/default` or `localhost/*`.
 
-use super::finding::all_contexts;
-use super::wording::{annotations, joined, plural, quoted, values, who};
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject, all_contexts};
+use super::wording::{Wording, annotations, joined, plural, quoted, values, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

@@ -1,9 +1,9 @@
 //! Seccomp: besides the baseline rule, each container needs a profile, its own or the pod's.
 
-use super::finding::container_contexts;
+use super::check::{Check, since};
+use super::finding::{Finding, container_contexts};
 use super::seccomp_profile_baseline::{self, FIELD};
-use super::wording::{containers, set_and_missing};
-use super::{Check, Finding, Wording, since};
+use super::wording::{Wording, containers, set_and_missing};
 use crate::pod::Pod;
 use crate::policy::Level;
 

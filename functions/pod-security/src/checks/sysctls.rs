@@ -1,7 +1,8 @@
 //! Sysctls: a pod may set only those that cannot affect other pods or the node.
 
-use super::wording::joined;
-use super::{Check, Finding, Subject, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, Subject};
+use super::wording::{Wording, joined};
 use crate::pod::Pod;
 use crate::policy::{Level, Release};
 
@@ -19,7 +20,7 @@ pub(super) static CHECK: Check = Check {
     word,
 };
 
-/// Each with the release that first allowed it.
+/// The safe sysctls, each with the release that first allowed it.
 const ALLOWED: &[(Release, &str)] = &[
     (0, "kernel.shm_rmid_forced"),
     (0, "net.ipv4.ip_local_port_range"),

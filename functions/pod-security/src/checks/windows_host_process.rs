@@ -1,8 +1,8 @@
 //! HostProcess: neither the pod nor a container may run as a process of a Windows host.
 
-use super::finding::all_contexts;
-use super::wording::who;
-use super::{Check, Finding, Wording, since};
+use super::check::{Check, since};
+use super::finding::{Finding, all_contexts};
+use super::wording::{Wording, who};
 use crate::pod::Pod;
 use crate::policy::Level;
 

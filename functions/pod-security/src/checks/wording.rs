@@ -5,10 +5,10 @@ use std::fmt::{self, Display, Write};
 
 use shared::text::Quoted;
 
-use super::{Finding, Subject, Violation};
+use super::finding::{Finding, Subject};
 use crate::pod::Container;
 
-/// A violation in upstream's words.
+/// A violation in upstream's words. It displays as `reason (detail)`.
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Wording {
@@ -18,30 +18,9 @@ pub struct Wording {
     pub detail: String,
 }
 
-/// Upstream's `reason (detail)`.
 impl Display for Wording {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} ({})", self.reason, self.detail)
-    }
-}
-
-/// Several violations, worded once for both a message and a summary.
-pub(crate) struct Wordings(Vec<Wording>);
-
-impl Wordings {
-    pub(crate) fn of(violations: &[Violation]) -> Self {
-        Self(violations.iter().map(Violation::wording).collect())
-    }
-
-    pub(crate) fn reasons(&self) -> String {
-        self.0.iter().map(|wording| wording.reason).collect::<Vec<_>>().join(", ")
-    }
-}
-
-impl Display for Wordings {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let separators = std::iter::once("").chain(std::iter::repeat(", "));
-        separators.zip(&self.0).try_for_each(|(before, wording)| write!(out, "{before}{wording}"))
     }
 }
 
@@ -113,7 +92,8 @@ pub(crate) fn containers<'a>(findings: &[Finding<'a>]) -> Names<'a> {
         _ => None,
     });
     let mut found: Vec<&Container> = found.collect();
-    // By identity: a template may have two containers of one name, and upstream lists both.
+    // Containers are compared by address: a template may have two containers of one name,
+    // and upstream lists both.
     found.dedup_by(|a, b| std::ptr::eq(*a, *b));
     Names { noun: "container", names: found.iter().map(|container| &*container.name).collect() }
 }

@@ -1,16 +1,45 @@
 //! Which unset fields can be filled in without overriding a choice or making a pod invalid.
 
+use std::time::SystemTime;
+
 use serde_json::{Value, json};
+use shared::Status;
 use shared::patch::{Edit, WrongShape};
 
-use super::Fix;
 use crate::checks::{CONTAINER_SECCOMP_PREFIX, POD_SECCOMP_ANNOTATION, Subject, wording};
-use crate::judgement::Judge;
+use crate::evaluator::Evaluator;
 use crate::pod::{Container, Pod};
 use crate::policy::{Level, Policy, Version};
+use crate::settings::{FixSettings, Settings};
+
+impl Settings {
+    /// Does to a new pod what `pod-security-fix` would, and describes each change.
+    pub fn fix(&self, namespace: &str, pod: &mut Value) -> Result<Vec<String>, Status> {
+        new_containers(self, &Pod::default(), namespace, pod)
+    }
+}
+
+/// Fixes the containers that are not in `stored`, since the others can no longer change.
+pub(super) fn new_containers(
+    settings: &Settings,
+    stored: &Pod,
+    namespace: &str,
+    object: &mut Value,
+) -> Result<Vec<String>, Status> {
+    let fix = settings.fix.as_ref().filter(|fix| fix.namespaces.contains(namespace));
+    let Some(fix) = fix.filter(|_| !settings.exempts_namespace(namespace)) else {
+        return Ok(Vec::new());
+    };
+    let pod = Pod::deserialize(&*object).map_err(|_| Status::new(400, "failed to decode pod"))?;
+    if settings.exempts_pod(&pod) || is_skipped(&pod, object) {
+        return Ok(Vec::new());
+    }
+    let mut evaluator = settings.evaluator(namespace, SystemTime::now());
+    Ok(unset_fields(fix, &mut evaluator, &pod, stored, object)?)
+}
 
 /// Windows has none of these settings, and a mirror pod only reports what a kubelet already runs.
-pub(super) fn is_left_alone(pod: &Pod, object: &Value) -> bool {
+fn is_skipped(pod: &Pod, object: &Value) -> bool {
     let contexts = pod.containers().map(|container| &container.security_context);
     pod.is_windows()
         || object["spec"]["nodeSelector"]["kubernetes.io/os"] == "windows"
@@ -19,21 +48,23 @@ pub(super) fn is_left_alone(pod: &Pod, object: &Value) -> bool {
 }
 
 /// Fills in what `restricted` misses and no exception excuses, and describes each change.
-pub(super) fn gaps(
-    fix: &Fix,
-    judge: &mut Judge,
+fn unset_fields(
+    fix: &FixSettings,
+    evaluator: &mut Evaluator,
     pod: &Pod,
     stored: &Pod,
     object: &mut Value,
 ) -> Result<Vec<String>, WrongShape> {
     let restricted = Policy { level: Level::Restricted, version: Version::Latest };
     let mut changes = Vec::new();
-    for violation in judge.violations(pod, restricted) {
-        let Some((value, is_safe)) = filling(fix, violation.control()) else { continue };
+    for violation in evaluator.violations(pod, restricted) {
+        let Some(SafeDefault { value, is_safe }) = safe_default(fix, violation.control()) else {
+            continue;
+        };
         let mut filled = Vec::new();
         for finding in violation.findings.iter().filter(|finding| finding.value.is_none()) {
             let Subject::Container(container) = finding.subject else { continue };
-            // A privileged container has asked for everything that this would take away.
+            // A privileged container has asked for everything that the fix would take away.
             if !container.security_context.privileged
                 && stored.containers().all(|old| old.name != container.name)
                 && is_safe(pod, container)
@@ -56,19 +87,28 @@ pub(super) fn gaps(
     Ok(changes)
 }
 
-type IsSafe = fn(&Pod, &Container) -> bool;
-
-fn filling(fix: &Fix, control: &str) -> Option<(Value, IsSafe)> {
-    match control {
-        "allowPrivilegeEscalation" => Some((json!(false), may_forbid_escalation)),
-        "capabilities" => Some((json!(["ALL"]), may_drop_all)),
-        "runAsNonRoot" if fix.run_as_non_root => Some((json!(true), may_forbid_root)),
-        "seccompProfile" => Some((json!("RuntimeDefault"), may_confine)),
-        _ => None,
-    }
+/// The value for an unset field.
+struct SafeDefault {
+    value: Value,
+    /// Whether the container still works, and keeps its author's choices, with the value set.
+    is_safe: fn(&Pod, &Container) -> bool,
 }
 
-/// An apiserver refuses the two together.
+fn safe_default(fix: &FixSettings, control: &str) -> Option<SafeDefault> {
+    Some(match control {
+        "allowPrivilegeEscalation" => {
+            SafeDefault { value: json!(false), is_safe: may_forbid_escalation }
+        }
+        "capabilities" => SafeDefault { value: json!(["ALL"]), is_safe: may_drop_all },
+        "runAsNonRoot" if fix.run_as_non_root => {
+            SafeDefault { value: json!(true), is_safe: may_forbid_root }
+        }
+        "seccompProfile" => SafeDefault { value: json!("RuntimeDefault"), is_safe: may_confine },
+        _ => return None,
+    })
+}
+
+/// An apiserver refuses `allowPrivilegeEscalation: false` beside `SYS_ADMIN`.
 fn may_forbid_escalation(_: &Pod, container: &Container) -> bool {
     !adds(container, "SYS_ADMIN")
 }
@@ -83,7 +123,7 @@ fn adds(container: &Container, capability: &str) -> bool {
     added.any(|name| name.trim_start_matches("CAP_").eq_ignore_ascii_case(capability))
 }
 
-/// A kubelet would refuse to start the container.
+/// A kubelet refuses to start a container that has `runAsNonRoot` and user 0.
 fn may_forbid_root(pod: &Pod, container: &Container) -> bool {
     container.security_context.run_as_user.or(pod.spec.security_context.run_as_user) != Some(0)
 }

@@ -36,7 +36,7 @@ fn found(settings: &Settings, namespace: &str, now: u64, pod: &Value, level: Lev
     let pod: Pod = serde_json::from_value(pod.clone()).unwrap();
     let policy = Policy { level, version: Version::Latest };
     let mut found = Found::new();
-    let refusal = settings.judge(namespace, at(now)).refusal(&pod, policy);
+    let refusal = settings.evaluator(namespace, at(now)).refusal(&pod, policy);
     for violation in refusal.iter().flat_map(|refusal| &refusal.violations) {
         found.extend(violation.findings.iter().map(|finding| {
             let container = match finding.subject {
@@ -150,9 +150,9 @@ fn an_image_is_matched_whole() {
 fn users_are_warned_from_14_days_before_the_expiry_unless_it_is_renewed() {
     let pod: Pod = serde_json::from_value(generate::privileged_pod("web")).unwrap();
     let notices = |settings: &Settings, now| {
-        let mut judge = settings.judge("shop", at(now));
-        judge.refusal(&pod, Policy { level: Level::Baseline, version: Version::Latest });
-        judge.notices().collect::<Vec<_>>()
+        let mut evaluator = settings.evaluator("shop", at(now));
+        evaluator.refusal(&pod, Policy { level: Level::Baseline, version: Version::Latest });
+        evaluator.notices().collect::<Vec<_>>()
     };
     let exception = json!({"check": "privileged", "expires": "2027-06-30"});
     let settings = with(std::slice::from_ref(&exception));
@@ -166,9 +166,9 @@ fn users_are_warned_from_14_days_before_the_expiry_unless_it_is_renewed() {
 }
 
 #[test]
-fn a_label_makes_void_only_what_its_level_forbids() {
+fn a_label_overrules_only_what_its_level_forbids() {
     let capability = |name: &str| json!({"check": "capabilities", "values": [name]});
-    for (exception, label, is_void) in [
+    for (exception, label, is_overruled) in [
         (capability("SYS_TIME"), "baseline", true),
         (capability("SYS_TIME"), "privileged", false),
         (capability("CHOWN"), "baseline", false),
@@ -178,9 +178,12 @@ fn a_label_makes_void_only_what_its_level_forbids() {
         (json!({"check": "privileged", "expires": "1999-01-01"}), "baseline", false),
     ] {
         let labels = [("pod-security.kubernetes.io/enforce".to_owned(), label.to_owned())].into();
-        let void =
-            with(std::slice::from_ref(&exception)).void_exceptions("shop", &labels, at(LAST_DAY));
-        assert_eq!(void.is_some(), is_void, "{exception} under {label}");
+        let overruled = with(std::slice::from_ref(&exception)).overruled_exceptions(
+            "shop",
+            &labels,
+            at(LAST_DAY),
+        );
+        assert_eq!(overruled.is_some(), is_overruled, "{exception} under {label}");
     }
 }
 

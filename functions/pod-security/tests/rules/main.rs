@@ -4,11 +4,11 @@
 
 mod conformance;
 mod exceptions;
+mod existing_pods;
 mod floors;
 mod messages;
-mod scan;
 mod settings;
-mod shortcut;
+mod skipped_lookup;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

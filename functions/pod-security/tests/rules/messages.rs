@@ -37,7 +37,7 @@ fn a_user_namespace_excuses_root_and_a_baseline_proc_mount_from_1_35() {
 }
 
 #[test]
-fn a_replaced_check_stays_off_for_a_pod_that_its_replacement_spares() {
+fn a_replaced_check_stays_off_for_a_pod_that_its_replacement_skips() {
     let context = json!({"runAsNonRoot": true, "capabilities": {"add": ["SYS_ADMIN"]}});
     let pod = pod(json!({"os": {"name": "windows"}, "containers": [{"securityContext": context}]}));
     assert_eq!(failed(&pod, Baseline, 25), ["capabilities_baseline"]);
@@ -96,10 +96,10 @@ fn a_failure_of_the_pipeline_denies_pods_but_not_workloads_and_nothing_under_war
     let workload = on_panic(json!({}), "podtemplates");
     assert_eq!((workload.denial, &*workload.audit_annotations["error"]), (None, "a\nb"));
 
-    let softened = on_panic(json!({"warnOnly": true}), "pods");
-    assert_eq!((softened.denial, softened.failure.is_some()), (None, true));
+    let warn_only = on_panic(json!({"warnOnly": true}), "pods");
+    assert_eq!((warn_only.denial, warn_only.failure.is_some()), (None, true));
     assert_eq!(
-        softened.warnings,
+        warn_only.warnings,
         ["would be denied without warnOnly: Internal error occurred: a b"]
     );
 }

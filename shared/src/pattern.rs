@@ -1,9 +1,9 @@
 //! Names with wildcards.
 
-use shared::config::{ConfigError, Section};
-use shared::text::{Quoted, is_dns_label};
+use crate::config::{ConfigError, Section};
+use crate::text::{Quoted, is_dns_label};
 
-/// Text in which `*` stands for any run of characters. It must match a whole name.
+/// Text in which `*` stands for any run of characters. A pattern matches whole names only.
 #[derive(Debug)]
 pub(crate) struct Pattern(pub(crate) String);
 
@@ -19,17 +19,13 @@ impl Pattern {
     }
 }
 
-/// The `namespaces` of a floor, an exception or the fix. Never empty.
+/// The `namespaces` key of a setting: names, with `*` as a wildcard. Never empty.
 #[derive(Debug)]
-pub(crate) struct Namespaces(Vec<Pattern>);
+pub struct Namespaces(Vec<Pattern>);
 
 impl Namespaces {
-    /// `owner` is the path of the setting that has this list.
-    pub(crate) fn read(
-        section: &Section,
-        owner: &str,
-        names: Vec<String>,
-    ) -> Result<Self, ConfigError> {
+    /// Checks the list. `owner` is the path of the setting that has it.
+    pub fn read(section: &Section, owner: &str, names: Vec<String>) -> Result<Self, ConfigError> {
         if names.is_empty() {
             let problem = r#"is required; ["*"] means every namespace"#;
             return Err(section.invalid(&format!("{owner}.namespaces"), problem));
@@ -42,17 +38,18 @@ impl Namespaces {
         Ok(Self(names.into_iter().map(Pattern).collect()))
     }
 
-    pub(crate) fn contains(&self, namespace: &str) -> bool {
+    /// Whether one of the patterns matches `namespace`.
+    pub fn contains(&self, namespace: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(namespace))
     }
 
     /// The names, if none has a wildcard.
-    pub(crate) fn exact(&self) -> Option<Vec<String>> {
+    pub fn exact(&self) -> Option<Vec<String>> {
         self.0.iter().map(|Pattern(name)| (!name.contains('*')).then(|| name.clone())).collect()
     }
 
     /// The same set as a regular expression. A namespace's name has nothing to escape.
-    pub(crate) fn regex(&self) -> String {
+    pub fn regex(&self) -> String {
         let choices: Vec<_> = self.0.iter().map(|Pattern(name)| name.replace('*', ".*")).collect();
         format!("^({})$", choices.join("|"))
     }

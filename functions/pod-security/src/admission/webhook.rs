@@ -1,0 +1,92 @@
+//! The webhook: what it registers for, and where each request goes.
+
+use shared::cluster::Resource;
+use shared::config::{ConfigError, Section};
+use shared::description::{Description, Hook};
+use shared::review::Operation::{Create, Update};
+use shared::{Context, Failure, Request, Verdict, Webhook, workload};
+
+use super::error::ReviewError;
+use super::lookup::LabelCache;
+use super::request_kind::RequestKind;
+use super::{metrics, namespaces, pods, workloads};
+use crate::settings::{self, Settings};
+
+/// The `pod-security` endpoint.
+#[derive(Debug)]
+pub struct PodSecurity {
+    settings: Settings,
+    label_cache: LabelCache,
+}
+
+impl Webhook for PodSecurity {
+    const NAME: &'static str = "pod-security";
+    const PATH: &'static str = "/pod-security";
+    const SECTION: &'static str = settings::SECTION;
+    const SERVES_ROOT: bool = true;
+
+    type Answer = Verdict;
+
+    fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
+        Ok(Some(Self { settings: Settings::read(section)?, label_cache: LabelCache::default() }))
+    }
+
+    fn describe(&self) -> Description {
+        let writes = &[Create, Update];
+        let hook =
+            |name| Hook::new(name).except_namespaces(self.settings.exemptions.namespaces.clone());
+        let mut enforce =
+            hook("enforce").on(writes, "v1", &["namespaces", "pods", "pods/ephemeralcontainers"]);
+        enforce.fail_closed = !self.settings.warn_only;
+        let mut advisory = on_workloads(hook("advisory"));
+        advisory.fail_closed = false;
+        let mut description = Description::default()
+            .hook(enforce)
+            .hook(advisory)
+            .needs(&["get"], Resource::NAMESPACES)
+            .needs(&["list"], Resource::PODS)
+            .replaces("pod-security-webhook.kubernetes.io")
+            .replaces("advisory.pod-security-webhook.kubernetes.io");
+        description.initial_series = metrics::initial_series();
+        description
+    }
+
+    async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {
+        let Self { settings, label_cache } = self;
+        let outcome = match RequestKind::of(request) {
+            RequestKind::Pod => pods::review(settings, label_cache, request, context).await,
+            RequestKind::Namespace => namespaces::review(settings, request, context).await,
+            RequestKind::Workload => {
+                workloads::review(settings, label_cache, request, context).await
+            }
+        };
+        Ok(self.apply_warn_only(outcome.unwrap_or_else(|error| error.into_verdict(request))))
+    }
+
+    fn on_failure(&self, request: &Request, _: &Context, failure: Failure) -> Verdict {
+        self.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request))
+    }
+}
+
+impl PodSecurity {
+    /// Under `warnOnly`, turns a denial into a warning.
+    fn apply_warn_only(&self, mut verdict: Verdict) -> Verdict {
+        match verdict.denial.take_if(|_| self.settings.warn_only) {
+            Some(status) => verdict
+                .warn(format!("would be denied without warnOnly: {}", status.message))
+                .annotate("would-deny", status.message),
+            None => verdict,
+        }
+    }
+}
+
+/// Adds a rule for each API group that has kinds with a pod template.
+fn on_workloads(hook: Hook) -> Hook {
+    let mut kinds: Vec<_> =
+        workload::KINDS.iter().filter(|kind| !kind.template.is_empty()).collect();
+    kinds.sort_by_key(|kind| (kind.group(), kind.plural));
+    kinds.chunk_by(|a, b| a.api_version == b.api_version).fold(hook, |hook, group| {
+        let plurals: Vec<_> = group.iter().map(|kind| kind.plural).collect();
+        hook.on(&[Create, Update], group[0].api_version, &plurals)
+    })
+}

@@ -1,0 +1,93 @@
+//! The checks with floors and exceptions applied.
+//!
+//! The webhook, `ravelin check` and `ravelin scan` all decide here.
+
+use std::time::SystemTime;
+
+use shared::exception::{Container, Exception, ExceptionTracker};
+
+use crate::checks::{self, Finding, Violation};
+use crate::exception::ExcusedCheck;
+use crate::pod::Pod;
+use crate::policy::Policy;
+use crate::settings::Settings;
+
+/// Evaluates the pods of one namespace at one moment, and remembers which exceptions mattered.
+#[derive(Debug)]
+pub struct Evaluator<'a> {
+    settings: &'a Settings,
+    namespace: &'a str,
+    exceptions: ExceptionTracker<'a, ExcusedCheck>,
+}
+
+/// Why a pod may not run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Refusal<'p> {
+    /// The strictest policy that the pod fails.
+    pub policy: Policy,
+    /// Whether the policy is a floor, which no label changes.
+    pub is_floor: bool,
+    /// What no exception excuses. Never empty.
+    pub violations: Vec<Violation<'p>>,
+}
+
+impl Settings {
+    /// An evaluator of the pods in `namespace`. The caller looks at exemptions first.
+    pub fn evaluator<'a>(&'a self, namespace: &'a str, now: SystemTime) -> Evaluator<'a> {
+        let exceptions = ExceptionTracker::new(&self.exceptions, namespace, now);
+        Evaluator { settings: self, namespace, exceptions }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// Why `pod` may not run where `policy` is enforced, beside the namespace's floors.
+    pub fn enforce<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Option<Refusal<'p>> {
+        let by_floor = self.enforce_floors(pod);
+        by_floor.into_iter().chain(self.refusal(pod, policy)).max_by_key(|it| it.policy.level)
+    }
+
+    pub(crate) fn enforce_floors<'p>(&mut self, pod: &'p Pod) -> Option<Refusal<'p>> {
+        let floors = self.settings.floors(self.namespace);
+        let strictest =
+            floors.filter_map(|it| self.refusal(pod, it)).max_by_key(|it| it.policy.level);
+        strictest.map(|refusal| Refusal { is_floor: true, ..refusal })
+    }
+
+    /// Why `pod` fails this one policy.
+    pub fn refusal<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Option<Refusal<'p>> {
+        let violations = self.violations(pod, policy);
+        (!violations.is_empty()).then_some(Refusal { policy, is_floor: false, violations })
+    }
+
+    pub(crate) fn violations<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Vec<Violation<'p>> {
+        let release = policy.version.release(self.settings.newest);
+        let mut violations = checks::evaluate(pod, policy.level, release);
+        if self.settings.has_exceptions() {
+            violations.retain_mut(|violation| {
+                let mut findings = std::mem::take(&mut violation.findings);
+                findings.retain(|finding| !self.excuses(pod, violation, finding));
+                violation.findings = findings;
+                !violation.findings.is_empty()
+            });
+        }
+        violations
+    }
+
+    fn excuses(&mut self, pod: &Pod, violation: &Violation, finding: &Finding) -> bool {
+        let (control, value) = (violation.control_of(finding), violation.value_of(finding));
+        let affected = finding.containers(pod).into_iter();
+        let affected = affected.map(|it| Container { name: &it.name, image: &it.image });
+        self.exceptions.excuses(affected, |excused| excused.covers(control, &value))
+    }
+
+    /// The exceptions that have excused something so far.
+    pub fn used(&self) -> Vec<&'a Exception<ExcusedCheck>> {
+        self.exceptions.used()
+    }
+
+    /// A warning for each exception that mattered, and has expired or soon will.
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        self.exceptions.notices().map(|notice| format!("PodSecurity {notice}"))
+    }
+}

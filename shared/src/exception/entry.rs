@@ -1,0 +1,142 @@
+//! One exception, and the checks on the keys that every family's exceptions have.
+
+use std::fmt::{self, Display};
+use std::time::SystemTime;
+
+use serde_json::Value;
+
+use super::expiry::Expiry;
+use crate::config::{ConfigError, Section};
+use crate::pattern::{Namespaces, Pattern};
+use crate::text::is_dns_label;
+
+/// One entry of `exceptions`. It displays as `exceptions[INDEX] (EXCUSED: REASON)`.
+#[derive(Debug)]
+pub struct Exception<T> {
+    /// What the entry excuses, in its family's terms.
+    pub excused: T,
+    pub(super) index: usize,
+    namespaces: Namespaces,
+    containers: Option<Vec<String>>,
+    images: Option<Vec<Pattern>>,
+    reason: String,
+    expiry: Option<Expiry>,
+}
+
+/// The keys that every family's exceptions have, as written.
+#[derive(Debug)]
+#[allow(missing_docs, reason = "the names are the configuration's")]
+pub struct CommonKeys {
+    pub namespaces: Vec<String>,
+    pub containers: Option<Vec<String>>,
+    pub images: Option<Vec<String>>,
+    pub reason: String,
+    pub expires: Option<String>,
+}
+
+/// What an exception's `containers` and `images` are compared with.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the names are the API's")]
+pub struct Container<'a> {
+    pub name: &'a str,
+    pub image: &'a str,
+}
+
+/// Where an entry is in the configuration. It displays as `exceptions[INDEX]`.
+#[derive(Clone, Copy, Debug)]
+pub struct EntryPath<'a> {
+    /// The section that has the list.
+    pub section: &'a Section<'a>,
+    /// The entry's position in the list.
+    pub index: usize,
+}
+
+impl EntryPath<'_> {
+    /// An error about one of the entry's keys.
+    pub fn invalid(&self, key: &str, problem: impl Display) -> ConfigError {
+        self.section.invalid(&format!("{self}.{key}"), problem)
+    }
+
+    /// Refuses a key of `entry` that is `null` or `[]`. Read as absent, a list whose last item was
+    /// deleted would widen the exception. `own_keys` are the family's keys that set a limit.
+    pub fn refuse_empty_limits(&self, entry: &Value, own_keys: &[&str]) -> Result<(), ConfigError> {
+        let is_empty =
+            |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+        let mut keys = ["containers", "images"].iter().chain(own_keys).chain(&["expires"]);
+        match keys.find(|key| entry.get(key).is_some_and(is_empty)) {
+            Some(key) => Err(self.invalid(key, "is empty; leave it out to set no limit")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Display for EntryPath<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "exceptions[{}]", self.index)
+    }
+}
+
+impl<T> Exception<T> {
+    /// Checks the common keys, and calls `read_excused` for the family's own.
+    pub fn read(
+        path: EntryPath,
+        keys: CommonKeys,
+        read_excused: impl FnOnce() -> Result<T, ConfigError>,
+    ) -> Result<Self, ConfigError> {
+        // The reason goes into warnings, which an apiserver drops if they hold a line break.
+        let reason = keys.reason.replace(char::is_control, " ").trim().to_owned();
+        if reason.is_empty() {
+            return Err(path.invalid("reason", "is required"));
+        }
+        if let Some(at) = keys.containers.iter().flatten().position(|name| !is_dns_label(name)) {
+            return Err(
+                path.invalid(&format!("containers[{at}]"), "must be the name of a container")
+            );
+        }
+        let not_a_time =
+            |_| path.invalid("expires", "must be a date such as 2027-06-30, or an RFC 3339 time");
+        Ok(Self {
+            index: path.index,
+            namespaces: Namespaces::read(path.section, &path.to_string(), keys.namespaces)?,
+            excused: read_excused()?,
+            containers: keys.containers,
+            images: keys.images.map(|images| images.into_iter().map(Pattern).collect()),
+            reason,
+            expiry: keys.expires.map(Expiry::parse).transpose().map_err(not_a_time)?,
+        })
+    }
+
+    /// Whether the exception names `namespace`, and has not expired.
+    pub fn is_in_force(&self, namespace: &str, now: SystemTime) -> bool {
+        self.namespaces.contains(namespace) && !self.has_expired(now)
+    }
+
+    /// Whether the exception is for this container, whatever the time. `None` stands for an object
+    /// without containers.
+    pub(super) fn covers(&self, namespace: &str, container: Option<Container>) -> bool {
+        let name_fits = |names: &Vec<String>| {
+            container.is_some_and(|it| names.iter().any(|name| name == it.name))
+        };
+        let image_fits = |images: &Vec<Pattern>| {
+            container.is_some_and(|it| images.iter().any(|image| image.matches(it.image)))
+        };
+        self.containers.as_ref().is_none_or(name_fits)
+            && self.images.as_ref().is_none_or(image_fits)
+            && self.namespaces.contains(namespace)
+    }
+
+    pub(super) fn has_expired(&self, now: SystemTime) -> bool {
+        self.expiry.as_ref().is_some_and(|expiry| expiry.has_passed(now))
+    }
+
+    /// The expiry, if it has passed or is near.
+    pub(super) fn expiry_to_announce(&self, now: SystemTime) -> Option<&Expiry> {
+        self.expiry.as_ref().filter(|expiry| expiry.needs_notice(now))
+    }
+}
+
+impl<T: Display> Display for Exception<T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "exceptions[{}] ({}: {})", self.index, self.excused, self.reason)
+    }
+}

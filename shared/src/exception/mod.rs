@@ -1,0 +1,10 @@
+//! Entries of a section's `exceptions`: where each applies, why, and until when.
+//!
+//! A family reads what an entry excuses, and keeps that in [`Exception::excused`].
+
+mod entry;
+mod expiry;
+mod tracker;
+
+pub use entry::{CommonKeys, Container, EntryPath, Exception};
+pub use tracker::ExceptionTracker;

@@ -1,0 +1,45 @@
+//! The built-in kinds that are a pod, or hold the template of one.
+
+/// One such kind, in the only version that clusters serve.
+#[derive(Debug)]
+pub struct Kind {
+    /// Such as `CronJob`.
+    pub name: &'static str,
+    /// Such as `batch/v1`.
+    pub api_version: &'static str,
+    /// Such as `cronjobs`.
+    pub plural: &'static str,
+    /// The keys that lead to the pod's `metadata` and `spec`. Empty for a Pod.
+    pub template: &'static [&'static str],
+}
+
+const TEMPLATE: &[&str] = &["spec", "template"];
+
+/// Every kind, with owners before what they own.
+pub const KINDS: [Kind; 9] = [
+    Kind::new("CronJob", "batch/v1", "cronjobs", &["spec", "jobTemplate", "spec", "template"]),
+    Kind::new("DaemonSet", "apps/v1", "daemonsets", TEMPLATE),
+    Kind::new("Deployment", "apps/v1", "deployments", TEMPLATE),
+    Kind::new("StatefulSet", "apps/v1", "statefulsets", TEMPLATE),
+    Kind::new("ReplicationController", "v1", "replicationcontrollers", TEMPLATE),
+    Kind::new("PodTemplate", "v1", "podtemplates", &["template"]),
+    Kind::new("Job", "batch/v1", "jobs", TEMPLATE),
+    Kind::new("ReplicaSet", "apps/v1", "replicasets", TEMPLATE),
+    Kind::new("Pod", "v1", "pods", &[]),
+];
+
+impl Kind {
+    const fn new(
+        name: &'static str,
+        api_version: &'static str,
+        plural: &'static str,
+        template: &'static [&'static str],
+    ) -> Self {
+        Self { name, api_version, plural, template }
+    }
+
+    /// The API group, which is empty for the core group.
+    pub fn group(&self) -> &'static str {
+        self.api_version.split_once('/').map_or("", |(group, _version)| group)
+    }
+}
