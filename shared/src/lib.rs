@@ -42,6 +42,8 @@ pub mod env;
 #[doc(hidden)]
 pub mod exception;
 #[doc(hidden)]
+pub mod https;
+#[doc(hidden)]
 pub mod log;
 #[doc(hidden)]
 pub mod matching;

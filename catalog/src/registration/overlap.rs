@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use shared::description::{LabelSelector, Remainder};
 use shared::matching::rules_meet;
-use shared::selector;
+use shared::selector::{self, ExpressionExt};
 use shared::text::shell_word;
 
 use super::object::{Entry, WebhookConfiguration};
@@ -71,10 +71,10 @@ fn may_both_match(a: &Entry, b: &Entry) -> bool {
 
 /// Whether some labels satisfy both: for each key, its absence, a named value or any other value.
 fn selectors_meet(selectors: [&Option<LabelSelector>; 2]) -> bool {
-    let all: Vec<_> = selectors.into_iter().flatten().flat_map(selector::requirements).collect();
+    let all: Vec<_> = selectors.into_iter().flatten().flat_map(selector::expressions).collect();
     all.iter().all(|first| {
-        let on_key = || all.iter().filter(|other| other.key == first.key);
-        let named = on_key().flat_map(|wanted| wanted.values).map(|value| Some(value.as_str()));
+        let on_key = || all.iter().filter(|other| other.key() == first.key());
+        let named = on_key().flat_map(|wanted| wanted.values()).map(Some);
         let mut candidates = named.chain([None, Some("no label has this value")]);
         candidates.any(|value| on_key().all(|wanted| wanted.admits(value)))
     })

@@ -1,8 +1,8 @@
 //! Which ShardingConfig a pod belongs to.
 
 use shared::cluster::Resource;
-use shared::description::LabelSelector;
-use shared::selector::{self, Requirement};
+use shared::description::{LabelSelector, LabelSelectorRequirement};
+use shared::selector::{self, ExpressionExt};
 use shared::text::is_dns_subdomain;
 use shared::view::{Metadata, StringMap};
 
@@ -40,9 +40,8 @@ pub(crate) fn select<'a>(
     configs: &'a [ShardingConfig],
     labels: &StringMap,
 ) -> Result<&'a ShardingConfig, Refusal> {
-    let selects = |selector: &LabelSelector| {
-        selector::matches(selector, labels) && selector::requirements(selector).all(is_valid)
-    };
+    let selects =
+        |selector: &LabelSelector| selector::matches(selector, labels) && is_valid(selector);
     let mut matching: Vec<_> = configs
         .iter()
         .filter(|config| config.spec.root.is_none())
@@ -63,7 +62,7 @@ pub(crate) fn select<'a>(
 }
 
 /// The CRD stores any selector, and a mistaken `NotIn` or `DoesNotExist` would match every pod.
-fn is_valid(Requirement { key, operator, values }: Requirement) -> bool {
+fn is_valid(selector: &LabelSelector) -> bool {
     let is_name = |name: &str| {
         let is_edge = |c: char| c.is_ascii_alphanumeric();
         name.len() <= 63
@@ -71,11 +70,16 @@ fn is_valid(Requirement { key, operator, values }: Requirement) -> bool {
             && name.ends_with(is_edge)
             && name.chars().all(|c| is_edge(c) || "-_.".contains(c))
     };
-    let is_key = match key.split_once('/') {
+    let is_key = |key: &str| match key.split_once('/') {
         Some((prefix, name)) => is_dns_subdomain(prefix) && is_name(name),
         None => is_name(key),
     };
-    is_key
-        && values.is_empty() != matches!(operator, "In" | "NotIn")
-        && values.iter().all(|value| value.is_empty() || is_name(value))
+    let fits_operator = |LabelSelectorRequirement { operator, values, .. }: &_| {
+        values.as_ref().is_none_or(Vec::is_empty) != matches!(operator.as_str(), "In" | "NotIn")
+    };
+    selector.match_expressions.iter().flatten().all(fits_operator)
+        && selector::expressions(selector).all(|wanted| {
+            is_key(wanted.key())
+                && wanted.values().iter().all(|value| value.is_empty() || is_name(value))
+        })
 }

@@ -5,49 +5,76 @@ use serde_json::{Map, Value};
 const MAX_OPERATIONS: usize = 10_000;
 /// Each `copy` can double the object. This is as much as an apiserver takes in one request.
 const MAX_COPIED_BYTES: usize = 3 << 20;
-/// With the review around it, as deep as serde_json reads.
+/// An object this deep, with the review around it, is the deepest that serde_json reads.
 const MAX_DEPTH: usize = 125;
 
-/// The patched object. The error names no path or value, since those come from the object.
-pub(crate) fn apply(object: &Value, patch: Vec<Map<String, Value>>) -> Result<Value, String> {
+/// Why a patch does not apply. It names no path or value, since those come from the object.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ApplyError {
+    #[error("it has more than {MAX_OPERATIONS} operations")]
+    TooManyOperations,
+    #[error("operation {index}: {source}")]
+    Operation { index: usize, source: OperationError },
+    #[error("the result is not an object")]
+    NotAnObject,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OperationError {
+    #[error("path is invalid")]
+    InvalidPath,
+    #[error("from path is invalid")]
+    InvalidFrom,
+    #[error("more than {MAX_COPIED_BYTES} bytes are copied or moved")]
+    TooMuchCopied,
+    #[error("the result is nested deeper than {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("it is not understood")]
+    Malformed(#[from] serde_json::Error),
+    #[error("{}", .0.kind)]
+    Failed(#[from] json_patch::PatchError),
+}
+
+/// The patched object.
+pub(crate) fn apply(object: &Value, patch: Vec<Map<String, Value>>) -> Result<Value, ApplyError> {
     if patch.len() > MAX_OPERATIONS {
-        return Err(format!("it has more than {MAX_OPERATIONS} operations"));
+        return Err(ApplyError::TooManyOperations);
     }
     let (mut object, mut copied) = (object.clone(), 0);
     for (index, operation) in patch.into_iter().enumerate() {
         apply_one(&mut object, operation, &mut copied)
-            .map_err(|problem| format!("operation {index}: {problem}"))?;
+            .map_err(|source| ApplyError::Operation { index, source })?;
     }
-    if object.is_object() { Ok(object) } else { Err("the result is not an object".to_owned()) }
+    if object.is_object() { Ok(object) } else { Err(ApplyError::NotAnObject) }
 }
 
 fn apply_one(
     object: &mut Value,
     mut operation: Map<String, Value>,
     copied: &mut usize,
-) -> Result<(), String> {
+) -> Result<(), OperationError> {
     let text = |key| operation.get(key).and_then(Value::as_str);
     let name = text("op").unwrap_or_default().to_owned();
     let inserts = matches!(name.as_str(), "add" | "copy" | "move");
-    let path = text("path").and_then(|path| standard(object, path, inserts));
-    let path = path.ok_or("path is invalid")?;
-    let from = text("from").and_then(|from| standard(object, from, false));
+    let path = text("path").and_then(|path| rfc_6901_path(object, path, inserts));
+    let path = path.ok_or(OperationError::InvalidPath)?;
+    let from = text("from").and_then(|from| rfc_6901_path(object, from, false));
 
     let value = operation.entry("value").or_insert(Value::Null);
     let placed = match name.as_str() {
         "copy" | "move" => {
             let source = from.as_ref().and_then(|from| object.pointer(from));
-            let source = source.ok_or("from path is invalid")?;
+            let source = source.ok_or(OperationError::InvalidFrom)?;
             *copied += source.to_string().len();
             source
         }
         _ => &*value,
     };
     if *copied > MAX_COPIED_BYTES {
-        return Err(format!("more than {MAX_COPIED_BYTES} bytes are copied or moved"));
+        return Err(OperationError::TooMuchCopied);
     }
     if path.matches('/').count() + depth(placed) > MAX_DEPTH {
-        return Err(format!("the result is nested deeper than {MAX_DEPTH} levels"));
+        return Err(OperationError::TooDeep);
     }
 
     // To an apiserver, a missing key is there, and holds null.
@@ -61,14 +88,14 @@ fn apply_one(
     }
     operation.insert("path".to_owned(), path.into());
     operation.insert("from".to_owned(), from.into());
-    let operation = serde_json::from_value(operation.into()).map_err(|_| "it is not understood")?;
-    // "Unsafe" only means that it is not undone on failure.
-    json_patch::patch_unsafe(object, &[operation]).map_err(|error| error.kind.to_string())
+    let operation = serde_json::from_value(operation.into())?;
+    // "Unsafe" only means that the operation is not undone on failure.
+    Ok(json_patch::patch_unsafe(object, &[operation])?)
 }
 
 /// A path in RFC 6901's terms. An apiserver ignores what precedes the first slash, and counts a
 /// negative index from the end of its list.
-fn standard(object: &Value, path: &str, inserts: bool) -> Option<String> {
+fn rfc_6901_path(object: &Value, path: &str, inserts: bool) -> Option<String> {
     if path.is_empty() {
         return Some(String::new());
     }
@@ -104,6 +131,7 @@ mod tests {
 
     fn patched(patch: Value) -> Result<Value, String> {
         apply(&json!({"map": {}, "list": [1, 2]}), serde_json::from_value(patch).unwrap())
+            .map_err(|error| error.to_string())
     }
 
     #[test]
@@ -139,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn a_small_patch_cannot_make_a_huge_or_bottomless_object() {
+    fn a_small_patch_cannot_make_a_huge_or_deeply_nested_object() {
         let doubling = vec![json!({"op": "copy", "from": "/list", "path": "/list/-"}); 60];
         assert!(patched(doubling.into()).unwrap_err().ends_with("bytes are copied or moved"));
 

@@ -7,13 +7,13 @@ use shared::description::{LabelSelector, RuleWithOperations, Stage};
 use shared::matching;
 
 use crate::conditions::Condition;
-use crate::downstream::Target;
-use crate::vital;
+use crate::critical;
+use crate::transport::Target;
 
 /// An entry of a webhook configuration, with its defaults filled in.
 pub(crate) struct Downstream {
     pub(crate) name: String,
-    /// The name of the object that it stands in.
+    /// The name of the webhook configuration that has this entry.
     pub(crate) configuration: String,
     pub(crate) stage: Stage,
     pub(crate) target: Target,
@@ -22,11 +22,11 @@ pub(crate) struct Downstream {
     pub(crate) namespace_selector: LabelSelector,
     pub(crate) object_selector: LabelSelector,
     pub(crate) conditions: Vec<Condition>,
-    /// Never set for a shadow hook.
+    /// Whether a failed call refuses the request. Never true for a shadow hook.
     pub(crate) fail_closed: bool,
     pub(crate) timeout: Duration,
     pub(crate) side_effects: SideEffects,
-    /// The `apiVersion` of its reviews.
+    /// The `apiVersion` of the reviews that the hook is sent.
     pub(crate) review_version: &'static str,
     pub(crate) reinvoke: bool,
     pub(crate) shadow: bool,
@@ -41,18 +41,18 @@ pub(crate) enum SideEffects {
 }
 
 impl Downstream {
-    /// Whether an apiserver would go on to look at its selectors.
+    /// Whether an apiserver would go on to look at the hook's selectors.
     pub(crate) fn is_for(&self, request: &Request) -> bool {
         self.rules_match(request) || self.needs_conversion(request)
     }
 
-    /// Whether its rules are for the request as it came.
+    /// Whether the hook's rules are for the request as it came.
     pub(crate) fn rules_match(&self, request: &Request) -> bool {
         let is_converted =
             request.request_resource.as_ref().is_some_and(|r| *r != request.resource);
         !(self.exact_versions && is_converted)
             && self.rules.iter().any(|rule| matching::rule_matches(rule, request))
-            && vital::may_see(self, request)
+            && critical::may_see(&self.rules, request)
     }
 
     /// Whether an apiserver would convert the request for this hook.
@@ -65,10 +65,10 @@ impl Downstream {
             && !request.resource.group.is_empty()
             && !self.rules_match(request)
             && self.rules.iter().any(|rule| matching::rule_matches_in_any_version(rule, request))
-            && vital::may_see(self, request)
+            && critical::may_see(&self.rules, request)
     }
 
-    /// Whether calling it does something that a stranger must not be able to bring about.
+    /// Whether calling the hook does something that a stranger must not be able to bring about.
     pub(crate) fn has_outside_effects(&self) -> bool {
         self.target.has_token() || (!self.shadow && self.side_effects != SideEffects::None)
     }

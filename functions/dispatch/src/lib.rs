@@ -5,19 +5,21 @@
 //! registration from them.
 
 mod apply;
+mod attributes;
 mod conditions;
 mod config;
+mod critical;
 mod downstream;
 mod entries;
 mod hook;
-mod labels;
+mod hook_set;
 mod metrics;
 mod mutate;
-mod roster;
+mod paths;
+mod results;
 mod selection;
-mod tally;
+mod transport;
 mod validate;
-mod vital;
 
 pub use mutate::DispatchMutate;
 pub use validate::DispatchValidate;

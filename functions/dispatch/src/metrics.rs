@@ -6,6 +6,7 @@ use shared::Request;
 use shared::description::Stage;
 use shared::metrics::{Metric, Sample};
 
+use crate::conditions::ConditionMatch;
 use crate::hook::Downstream;
 
 static DURATION: Metric = Metric::seconds(
@@ -52,48 +53,91 @@ static SHADOW: Metric = Metric::counter(
     &["name", "verdict", "type"],
 );
 
+/// Why a call led to a refusal: an apiserver's `error_type` label.
+#[derive(Clone, Copy)]
+pub(crate) enum RejectionCause {
+    Denied,
+    CallFailed,
+    PatchFailed,
+}
+
+impl RejectionCause {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "no_error",
+            Self::CallFailed => "calling_webhook_error",
+            Self::PatchFailed => "apiserver_internal_error",
+        }
+    }
+}
+
+/// What a shadow hook would have done.
+#[derive(Clone, Copy)]
+pub(crate) enum ShadowVerdict {
+    Allow,
+    Patch,
+    Deny,
+    Error,
+}
+
+impl ShadowVerdict {
+    /// The name in metrics and in the log.
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Patch => "patch",
+            Self::Deny => "deny",
+            Self::Error => "error",
+        }
+    }
+}
+
 /// One hook's series, for one request.
-pub(crate) struct Series<'a>([&'a str; 3]);
+pub(crate) struct Series<'a> {
+    name: &'a str,
+    stage: &'static str,
+    operation: &'static str,
+}
 
 impl<'a> Series<'a> {
     pub(crate) fn of(hook: &'a Downstream, request: &Request) -> Self {
         let stage = if hook.stage == Stage::Mutating { "admit" } else { "validating" };
-        Self([&hook.name, stage, request.operation.as_str()])
+        Self { name: &hook.name, stage, operation: request.operation.as_str() }
     }
 
-    /// `rejection` is the type of error, if the request is refused.
     pub(crate) fn call(
         &self,
         elapsed: Duration,
         code: u16,
-        rejection: Option<&str>,
+        rejection: Option<RejectionCause>,
     ) -> Vec<Sample> {
-        let [name, stage, operation] = self.0;
+        let Self { name, stage, operation } = *self;
         let (code, rejected) = (&code.min(600).to_string(), &rejection.is_some().to_string());
         let mut samples = vec![
             DURATION.sample(&[name, stage, operation, rejected], elapsed.as_secs_f64()),
             REQUESTS.once(&[name, stage, operation, code, rejected]),
         ];
-        samples
-            .extend(rejection.map(|kind| REJECTIONS.once(&[name, stage, operation, kind, code])));
+        if let Some(cause) = rejection {
+            samples.push(REJECTIONS.once(&[name, stage, operation, cause.as_str(), code]));
+        }
         samples
     }
 
     pub(crate) fn failed_open(&self) -> Sample {
-        FAILED_OPEN.once(&self.0[..2])
+        FAILED_OPEN.once(&[self.name, self.stage])
     }
 
-    pub(crate) fn shadow(&self, verdict: &str) -> Sample {
-        SHADOW.once(&[self.0[0], verdict, self.0[1]])
+    pub(crate) fn shadow(&self, verdict: ShadowVerdict) -> Sample {
+        SHADOW.once(&[self.name, verdict.as_str(), self.stage])
     }
 
-    pub(crate) fn conditions(&self, elapsed: Duration, held: &Result<bool, String>) -> Vec<Sample> {
-        let labels = [self.0[0], self.0[1], "webhook", self.0[2]];
+    pub(crate) fn conditions(&self, elapsed: Duration, result: &ConditionMatch) -> Vec<Sample> {
+        let labels = [self.name, self.stage, "webhook", self.operation];
         let mut samples = vec![CONDITION_DURATION.sample(&labels, elapsed.as_secs_f64())];
-        match held {
-            Ok(true) => {}
-            Ok(false) => samples.push(CONDITION_EXCLUSIONS.once(&labels)),
-            Err(_) => samples.push(CONDITION_ERRORS.once(&labels)),
+        match result {
+            ConditionMatch::Matched => {}
+            ConditionMatch::Excluded => samples.push(CONDITION_EXCLUSIONS.once(&labels)),
+            ConditionMatch::Failed(_) => samples.push(CONDITION_ERRORS.once(&labels)),
         }
         samples
     }

@@ -7,31 +7,31 @@ use serde_json::{Map, Value};
 use shared::config::{ConfigError, Section};
 use shared::description::{Description, Stage};
 use shared::patch::Draft;
-use shared::text::Quoted;
 use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
 use crate::apply::apply;
-use crate::downstream::Objects;
+use crate::downstream::{Objects, call};
 use crate::hook::Downstream;
-use crate::roster::Roster;
+use crate::hook_set::{CalledEntry, HookSet};
+use crate::paths;
+use crate::results::{FinishedCall, PatchEffect, PatchError, VerdictBuilder, record_call};
 use crate::selection::Selection;
-use crate::tally::{Effect, Tally, Turn};
 
 /// How much of the time left a hook may use if the chain would go on without its answer.
-const SHARE_OF_A_DISPENSABLE_HOOK: f64 = 0.75;
+const SHARE_OF_AN_IGNORABLE_HOOK: f64 = 0.75;
 
 /// The `dispatch-mutate` endpoint.
-pub struct DispatchMutate(Roster);
+pub struct DispatchMutate(HookSet);
 
 impl Webhook for DispatchMutate {
     const NAME: &'static str = "dispatch-mutate";
-    const PATH: &'static str = "/dispatch/mutate";
+    const PATH: &'static str = paths::MUTATE;
     const SECTION: &'static str = "dispatch";
 
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Roster::read(section, Stage::Mutating)?.map(Self))
+        Ok(HookSet::read(section, Stage::Mutating)?.map(Self))
     }
 
     fn describe(&self) -> Description {
@@ -39,16 +39,16 @@ impl Webhook for DispatchMutate {
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Mutation, Failure> {
-        let (entry, hooks) = self.0.on_duty(context);
+        let CalledEntry { entry, hooks } = self.0.called_entry(context);
         let mut chain = Chain {
             request,
             context,
             selection: Selection::new(request, context, entry),
-            tally: Tally::new(request),
+            verdict: VerdictBuilder::new(request),
             draft: None,
         };
         chain.run(&hooks).await;
-        let verdict = chain.tally.finish();
+        let verdict = chain.verdict.finish();
         Ok(match chain.draft {
             Some(draft) => draft.finish(verdict),
             None => verdict.into(),
@@ -64,51 +64,53 @@ struct Chain<'a> {
     request: &'a Request,
     context: &'a Context<'a>,
     selection: Selection<'a>,
-    tally: Tally<'a>,
-    /// Made for the first patch.
+    verdict: VerdictBuilder<'a>,
+    /// The object being patched. `None` until a hook returns a patch.
     draft: Option<Draft>,
 }
 
-/// Where a hook stands with the object's changes.
+/// Whether a hook has to be called a second time.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    /// It has not been called, or does not want to be called again.
-    Unconcerned,
-    UpToDate,
-    /// The object has changed since it was called.
-    Behind,
+enum Reinvocation {
+    /// The hook has not been called, or does not want to be called again.
+    NotWanted,
+    /// The hook wants to be called again if the object changes.
+    IfChanged,
+    /// The object has changed since the hook was called.
+    Due,
 }
 
 impl<'a> Chain<'a> {
     async fn run(&mut self, hooks: &[&'a Downstream]) {
-        let mut standings = vec![Standing::Unconcerned; hooks.len()];
+        let mut reinvocations = vec![Reinvocation::NotWanted; hooks.len()];
         let mut is_changed = false;
         for round in 0..2 {
             if round > 0 && !is_changed {
                 return;
             }
             for (index, &hook) in hooks.iter().enumerate() {
-                let is_due = round == 0 || standings[index] == Standing::Behind;
+                let is_due = round == 0 || reinvocations[index] == Reinvocation::Due;
                 if hook.shadow && !is_due {
                     continue;
                 }
                 // As in an apiserver, a hook is matched again even if it is not due.
-                if self.selection.includes(hook, &mut self.tally).await && is_due {
+                if self.selection.includes(hook, &mut self.verdict).await && is_due {
                     let may_follow = |other: usize| {
-                        standings[other] != Standing::Unconcerned
+                        reinvocations[other] != Reinvocation::NotWanted
                             || (other > index && hooks[other].rules_match(self.request))
                     };
                     let limit = self.limit(hook, (0..hooks.len()).any(may_follow));
-                    if self.call(Turn { hook, round, index }, limit).await {
+                    if self.call(hook, round, index, limit).await == PatchEffect::Changed {
                         is_changed = true;
-                        let called = standings.iter_mut().filter(|s| **s == Standing::UpToDate);
-                        called.for_each(|standing| *standing = Standing::Behind);
+                        let called =
+                            reinvocations.iter_mut().filter(|s| **s == Reinvocation::IfChanged);
+                        called.for_each(|state| *state = Reinvocation::Due);
                     }
                     if hook.reinvoke {
-                        standings[index] = Standing::UpToDate;
+                        reinvocations[index] = Reinvocation::IfChanged;
                     }
                 }
-                if self.tally.is_refused() {
+                if self.verdict.is_refused() {
                     return;
                 }
             }
@@ -117,45 +119,54 @@ impl<'a> Chain<'a> {
 
     /// A hook that hangs and is then ignored must leave time for the others.
     fn limit(&self, hook: &Downstream, others_may_follow: bool) -> Duration {
-        let is_dispensable = others_may_follow && !hook.fail_closed;
-        self.context.time_left().mul_f64(if is_dispensable {
-            SHARE_OF_A_DISPENSABLE_HOOK
+        let is_ignorable = others_may_follow && !hook.fail_closed;
+        self.context.time_left().mul_f64(if is_ignorable {
+            SHARE_OF_AN_IGNORABLE_HOOK
         } else {
             1.0
         })
     }
 
-    /// Whether the call changed the object.
-    async fn call(&mut self, turn: Turn<'a>, limit: Duration) -> bool {
+    /// Calls `hook`, and tells what that did to the object. A shadow hook never changes it.
+    async fn call(
+        &mut self,
+        hook: &'a Downstream,
+        round: usize,
+        index: usize,
+        limit: Duration,
+    ) -> PatchEffect {
         let objects = Objects::new(self.selection.object(), self.request);
-        let mut outcome = turn.hook.call(self.request, &objects, limit).await;
-        let patch = outcome.result.as_mut().map(|reply| std::mem::take(&mut reply.patch));
-        let effect = self.patch(turn.hook, patch.unwrap_or_default());
-        let is_changed = effect == Ok(true) && !turn.hook.shadow;
-        self.tally.record(turn, outcome, effect);
-        is_changed
+        let mut outcome = call(hook, self.request, &objects, limit).await;
+        let operations = outcome.result.as_mut().map(|reply| std::mem::take(&mut reply.patch));
+        let patch = self.patch(hook, operations.unwrap_or_default());
+        let effect = match patch {
+            Ok(effect) if !hook.shadow => effect,
+            _ => PatchEffect::Unchanged,
+        };
+        record_call(&mut self.verdict, FinishedCall { hook, round, index, outcome, patch });
+        effect
     }
 
-    fn patch(&mut self, hook: &Downstream, patch: Vec<Map<String, Value>>) -> Effect {
+    fn patch(
+        &mut self,
+        hook: &Downstream,
+        patch: Vec<Map<String, Value>>,
+    ) -> Result<PatchEffect, PatchError> {
         if patch.is_empty() {
-            return Ok(false);
+            return Ok(PatchEffect::Unchanged);
         }
-        let name = Quoted(&hook.name);
-        let draft =
-            self.draft.take().or_else(|| Draft::whole(self.request).ok()).ok_or_else(|| {
-                format!(
-                    "admission webhook {name} attempted to modify the object, \
-                 which is not supported for this operation"
-                )
-            })?;
+        let draft = self.draft.take().or_else(|| Draft::whole(self.request).ok());
+        let draft = draft.ok_or_else(|| PatchError::NoObject { hook: hook.name.clone() })?;
         let draft = self.draft.insert(draft);
         let patched = apply(&draft.object, patch)
-            .map_err(|cause| format!("the patch of webhook {name} does not apply: {cause}"))?;
-        let is_different = patched != draft.object;
-        if is_different && !hook.shadow {
+            .map_err(|source| PatchError::DoesNotApply { hook: hook.name.clone(), source })?;
+        if patched == draft.object {
+            return Ok(PatchEffect::Unchanged);
+        }
+        if !hook.shadow {
             self.selection.replace_object(to_raw_value(&patched).expect("a value is JSON"));
             draft.object = patched;
         }
-        Ok(is_different)
+        Ok(PatchEffect::Changed)
     }
 }

@@ -1,36 +1,36 @@
-//! Decides, hook by hook, whom one review is for.
+//! Decides, hook by hook, which hooks one review is for.
 
 use std::time::Instant;
 
 use serde_json::value::RawValue;
 use shared::cluster::ClusterError;
-use shared::description::{Hook, LabelSelector};
+use shared::description::Hook;
+use shared::matching::RequestLabels;
 use shared::text::Quoted;
 use shared::{Context, Failure, Request, Status};
 
-use crate::conditions::{self, Bindings};
+use crate::conditions::{self, Bindings, ConditionErrors, ConditionMatch};
 use crate::hook::Downstream;
-use crate::labels::Labels;
 use crate::metrics::Series;
-use crate::tally::Tally;
+use crate::results::{VerdictBuilder, record_match_error};
 
 pub(crate) struct Selection<'a> {
     request: &'a Request,
     context: &'a Context<'a>,
-    /// The entry that the apiserver called, having matched its selectors.
-    entry: Option<&'a Hook>,
-    labels: Labels<'a>,
+    labels: RequestLabels<'a>,
     patched: Option<Box<RawValue>>,
     bindings: Option<Bindings>,
 }
 
 impl<'a> Selection<'a> {
+    /// `entry` is the one that the apiserver called, having matched its selectors.
     pub(crate) fn new(
         request: &'a Request,
         context: &'a Context<'a>,
         entry: Option<&'a Hook>,
     ) -> Self {
-        Self { request, context, entry, labels: Labels::of(request), patched: None, bindings: None }
+        let labels = RequestLabels::new(request, entry.map(|entry| &entry.namespace_selector));
+        Self { request, context, labels, patched: None, bindings: None }
     }
 
     /// The object, as patched so far.
@@ -43,59 +43,57 @@ impl<'a> Selection<'a> {
         (self.patched, self.bindings) = (Some(object), None);
     }
 
-    /// Whether to call `hook`. If that cannot be told, `tally` may get a refusal.
-    pub(crate) async fn includes(&mut self, hook: &'a Downstream, tally: &mut Tally<'a>) -> bool {
+    /// Whether to call `hook`. If that cannot be told, `verdict` may get a refusal.
+    pub(crate) async fn includes(
+        &mut self,
+        hook: &'a Downstream,
+        verdict: &mut VerdictBuilder<'a>,
+    ) -> bool {
         let request = self.request;
         if !hook.is_for(request) || !self.labels.object_matches(&hook.object_selector) {
             return false;
         }
-        let (step, refusal) = match self.namespace_matches(&hook.namespace_selector).await {
+        match self.labels.namespace_matches(&hook.namespace_selector, self.context).await {
+            Ok(true) => {}
             Ok(false) => return false,
-            Ok(true) => match self.conditions_hold(hook, tally).await {
-                Ok(all_hold) => return all_hold,
-                Err(cause) => ("matchConditions", hook.fail_closed.then(|| self.forbidden(&cause))),
-            },
-            // As in an apiserver, the failure policy has no say in this.
-            Err(error) => ("namespaceSelector", Some(self.lookup_failed(&error, tally))),
-        };
-        let error = format!("its {step} could not be evaluated");
-        if hook.shadow {
-            tally.note_shadow(hook, "error", 0, Some(&error));
-            return false;
+            Err(error) => {
+                // As in an apiserver, a failed lookup refuses whatever the failure policy is.
+                let refusal = self.lookup_failed(&error, verdict);
+                record_match_error(verdict, hook, "namespaceSelector", Some(refusal));
+                return false;
+            }
         }
-        tally.log_failure(hook, &error);
-        if let Some(status) = refusal {
-            tally.refuse(hook, status);
+        match self.match_conditions(hook, verdict).await {
+            ConditionMatch::Matched => true,
+            ConditionMatch::Excluded => false,
+            ConditionMatch::Failed(errors) => {
+                let refusal = hook.fail_closed.then(|| self.forbidden(&errors));
+                record_match_error(verdict, hook, "matchConditions", refusal);
+                false
+            }
         }
-        false
     }
 
-    async fn namespace_matches(&mut self, selector: &LabelSelector) -> Result<bool, ClusterError> {
-        if self.entry.is_some_and(|entry| entry.namespace_selector == *selector) {
-            return Ok(self.labels.namespace_matches_at_hand(selector).unwrap_or(true));
-        }
-        self.labels.namespace_matches(selector, self.context).await
-    }
-
-    async fn conditions_hold(
+    async fn match_conditions(
         &mut self,
         hook: &Downstream,
-        tally: &mut Tally<'_>,
-    ) -> Result<bool, String> {
+        verdict: &mut VerdictBuilder<'_>,
+    ) -> ConditionMatch {
         if hook.conditions.is_empty() {
-            return Ok(true);
+            return ConditionMatch::Matched;
         }
-        // Nothing limits their cost, and `serve` moves a review that waits off its connections' thread.
+        // Nothing limits the cost of conditions. Once a review has waited, `serve` moves it off the
+        // thread that serves connections.
         tokio::task::yield_now().await;
         let start = Instant::now();
         let kept = self.bindings.take();
         let bindings = kept.unwrap_or_else(|| Bindings::new(self.request, self.object()));
-        let held = conditions::all_hold(&hook.conditions, self.bindings.insert(bindings));
-        tally.count(Series::of(hook, self.request).conditions(start.elapsed(), &held));
-        held
+        let result = conditions::evaluate(&hook.conditions, self.bindings.insert(bindings));
+        verdict.count(Series::of(hook, self.request).conditions(start.elapsed(), &result));
+        result
     }
 
-    fn forbidden(&self, cause: &str) -> Status {
+    fn forbidden(&self, cause: &ConditionErrors) -> Status {
         let Request { resource, name, .. } = self.request;
         let kind = format!("{}.{}", resource.resource, resource.group);
         let named = if name.is_empty() { String::new() } else { format!(" {}", Quoted(name)) };
@@ -103,13 +101,13 @@ impl<'a> Selection<'a> {
         Status::new(403, message).about(&resource.resource, name)
     }
 
-    fn lookup_failed(&self, error: &ClusterError, tally: &mut Tally) -> Status {
+    fn lookup_failed(&self, error: &ClusterError, verdict: &mut VerdictBuilder) -> Status {
         let namespace = &self.request.namespace;
         if error.is_not_found() {
             return Status::new(404, error.to_string()).about("namespaces", namespace);
         }
         let message = format!("failed to look up namespace {}", Quoted(namespace));
-        tally.blame(Failure::new(format!("{message}: {error}")));
+        verdict.set_failure(Failure::new(format!("{message}: {error}")));
         Status::internal_error(&message)
     }
 }

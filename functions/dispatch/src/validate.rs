@@ -5,23 +5,24 @@ use shared::config::{ConfigError, Section};
 use shared::description::{Description, Stage};
 use shared::{Context, Failure, Request, Verdict, Webhook};
 
-use crate::downstream::Objects;
-use crate::roster::Roster;
+use crate::downstream::{Objects, call};
+use crate::hook_set::{CalledEntry, HookSet};
+use crate::paths;
+use crate::results::{FinishedCall, PatchEffect, VerdictBuilder, record_call};
 use crate::selection::Selection;
-use crate::tally::{Tally, Turn};
 
 /// The `dispatch-validate` endpoint.
-pub struct DispatchValidate(Roster);
+pub struct DispatchValidate(HookSet);
 
 impl Webhook for DispatchValidate {
     const NAME: &'static str = "dispatch-validate";
-    const PATH: &'static str = "/dispatch/validate";
+    const PATH: &'static str = paths::VALIDATE;
     const SECTION: &'static str = "dispatch";
 
     type Answer = Verdict;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Roster::read(section, Stage::Validating)?.map(Self))
+        Ok(HookSet::read(section, Stage::Validating)?.map(Self))
     }
 
     fn describe(&self) -> Description {
@@ -29,25 +30,26 @@ impl Webhook for DispatchValidate {
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {
-        let (entry, hooks) = self.0.on_duty(context);
+        let CalledEntry { entry, hooks } = self.0.called_entry(context);
         let mut selection = Selection::new(request, context, entry);
-        let (mut tally, mut selected) = (Tally::new(request), Vec::new());
+        let (mut verdict, mut selected) = (VerdictBuilder::new(request), Vec::new());
         for hook in hooks {
-            if selection.includes(hook, &mut tally).await {
+            if selection.includes(hook, &mut verdict).await {
                 selected.push(hook);
             }
-            if tally.is_refused() {
-                return Ok(tally.finish());
+            if verdict.is_refused() {
+                return Ok(verdict.finish());
             }
         }
 
         let objects = Objects::new(selection.object(), request);
-        let calls = selected.iter().map(|hook| hook.call(request, &objects, context.time_left()));
+        let calls = selected.iter().map(|hook| call(hook, request, &objects, context.time_left()));
         let outcomes = join_all(calls).await;
         for (index, (hook, outcome)) in selected.into_iter().zip(outcomes).enumerate() {
-            tally.record(Turn { hook, round: 0, index }, outcome, Ok(false));
+            let patch = Ok(PatchEffect::Unchanged);
+            record_call(&mut verdict, FinishedCall { hook, round: 0, index, outcome, patch });
         }
-        Ok(tally.finish())
+        Ok(verdict.finish())
     }
 
     fn on_failure(&self, request: &Request, context: &Context, failure: Failure) -> Verdict {

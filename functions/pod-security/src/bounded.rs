@@ -8,7 +8,7 @@ use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 /// Far more containers or volumes than any node could run.
 const MAX_ITEMS: usize = 10_000;
 
-/// A list of at most [`MAX_ITEMS`]. In memory, a container written as `{}` takes 200 times its size.
+/// A list of at most [`MAX_ITEMS`]. A container written as `{}` grows 200-fold in memory.
 #[derive(Debug, Default)]
 pub(crate) struct Bounded<T>(Vec<T>);
 

@@ -42,7 +42,7 @@ fn builtin_policy(labels: &StringMap) -> Policy {
     NamespacePolicy::read(labels, Modes::default()).modes.enforce
 }
 
-/// Exceptions that cannot help, because the built-in plugin refuses a pod before any webhook is asked.
+/// Exceptions that cannot help, because the built-in plugin refuses the pod first.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct OverruledExceptions {

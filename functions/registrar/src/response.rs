@@ -1,14 +1,12 @@
-//! The answer, which goes to a presigned URL and not to the caller.
+//! The answer to CloudFormation, which goes to a presigned URL and not to the caller.
 
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper_rustls::HttpsConnectorBuilder;
-use hyper_util::client::legacy::Client;
-use hyper_util::rt::TokioExecutor;
 use serde_json::json;
+use shared::https::ClientBuilder;
 
 use crate::event::Event;
 
@@ -20,12 +18,9 @@ const PAUSE: Duration = Duration::from_millis(500);
 /// `failure` is the reason, if the request failed.
 pub async fn send(event: &Event, id: &str, failure: Option<&str>) -> anyhow::Result<()> {
     let body = Bytes::from(body(event, id, failure));
-    let https =
-        HttpsConnectorBuilder::new().with_provider_and_native_roots(shared::tls::provider())?;
-    let https = https.https_or_http().enable_http1();
-    let client = Client::builder(TokioExecutor::new()).build(https.build());
+    let client = ClientBuilder::new(shared::tls::trusting_system_roots()?).allow_http().build();
     for _ in 0..ATTEMPTS {
-        // No content type, because the URL was signed without one.
+        // The request has no content type, because the URL was signed without one.
         let request = http::Request::put(&event.response_url).body(Full::new(body.clone()));
         let request = request.ok().context("the response URL is malformed")?;
         let cause = match tokio::time::timeout(ATTEMPT_TIMEOUT, client.request(request)).await {

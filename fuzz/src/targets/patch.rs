@@ -4,6 +4,8 @@
 #[path = "../../../functions/dispatch/src/apply.rs"]
 mod dispatch;
 
+use dispatch::ApplyError::{self, Operation, TooManyOperations};
+use dispatch::OperationError::{TooDeep, TooMuchCopied};
 use serde_json::Value;
 use shared::patch::{diff, items, strategic};
 
@@ -29,11 +31,13 @@ pub fn run(input: &[u8]) {
     // An apiserver takes more than the RFC does, and nothing less. The bounds are Ravelin's.
     if let Ok(operations) = serde_json::from_value(input["operations"].clone()) {
         let lenient = dispatch::apply(from, operations);
-        let is_bounded = |error: &String| error.contains(" than ");
+        let is_bounded = |error: &ApplyError| {
+            matches!(error, TooManyOperations | Operation { source: TooMuchCopied | TooDeep, .. })
+        };
         if !lenient.as_ref().is_err_and(is_bounded)
             && let Some(strict) = by_the_rfc(from, &input["operations"]).filter(Value::is_object)
         {
-            assert_eq!(lenient, Ok(strict));
+            assert_eq!(lenient.map_err(|error| error.to_string()), Ok(strict));
         }
     }
 }

@@ -1,18 +1,21 @@
 //! `matchConditions`: CEL over `object`, `oldObject` and `request`.
 
-mod presence;
-mod vocabulary;
+mod error;
+mod has_macro;
+mod supported;
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
-use cel::{Env, ExecutionError, IdedExpr, extensions};
+use cel::{Env, IdedExpr, extensions};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use shared::Request;
 
-use crate::downstream::Attributes;
+use crate::attributes::Attributes;
+pub(crate) use error::ConditionErrors;
+use error::{CompileError, ConditionError, EvaluationError};
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -31,57 +34,48 @@ pub(crate) struct Condition {
 /// The variables of one request.
 pub(crate) struct Bindings(cel::Context<'static, 'static>);
 
+/// What a hook's conditions say of a request.
+pub(crate) enum ConditionMatch {
+    /// Every condition is true.
+    Matched,
+    /// A condition is false, which outweighs the errors of the others.
+    Excluded,
+    /// No condition is false, and some could not be evaluated.
+    Failed(ConditionErrors),
+}
+
 impl Condition {
-    pub(crate) fn compile(expression: &str) -> Result<Self, String> {
-        let mut parsed = ENVIRONMENT.parser().parse(expression).map_err(|errors| {
-            errors.errors.first().map_or("is not valid CEL".to_owned(), |error| {
-                format!("is not valid CEL at {}:{}: {}", error.pos.0, error.pos.1, error.msg)
-            })
-        })?;
-        vocabulary::check(&parsed)?;
-        presence::rewrite(&mut parsed);
+    pub(crate) fn compile(expression: &str) -> Result<Self, CompileError> {
+        let mut parsed = ENVIRONMENT.parser().parse(expression)?;
+        supported::check(&parsed)?;
+        has_macro::rewrite(&mut parsed);
         Ok(Self { expression: expression.trim().to_owned(), parsed })
     }
 
-    fn evaluate(&self, bindings: &Bindings) -> Result<bool, String> {
-        let cause = match catch_unwind(AssertUnwindSafe(|| bindings.0.resolve(&self.parsed))) {
-            Ok(Ok(cel::Value::Bool(holds))) => return Ok(holds),
-            Ok(Ok(_)) => "the result is not a bool".to_owned(),
-            Ok(Err(error)) => describe(&error),
-            Err(_) => "the evaluation panicked".to_owned(),
-        };
-        Err(format!("expression '{}' resulted in error: {cause}", self.expression))
-    }
-}
-
-/// Whether all hold. One that is false outweighs the errors of the others.
-pub(crate) fn all_hold(conditions: &[Condition], bindings: &Bindings) -> Result<bool, String> {
-    let mut errors = Vec::new();
-    for condition in conditions {
-        match condition.evaluate(bindings) {
-            Ok(true) => {}
-            Ok(false) => return Ok(false),
-            Err(error) => errors.push(error),
+    fn holds(&self, bindings: &Bindings) -> Result<bool, EvaluationError> {
+        let result = catch_unwind(AssertUnwindSafe(|| bindings.0.resolve(&self.parsed)));
+        match result.map_err(|_| EvaluationError::Panicked)?? {
+            cel::Value::Bool(holds) => Ok(holds),
+            _ => Err(EvaluationError::NotBool),
         }
     }
-    match errors.as_slice() {
-        [] => Ok(true),
-        [only] => Err(only.clone()),
-        several => Err(format!("[{}]", several.join(", "))),
-    }
 }
 
-/// Most of the library's messages print their operands, which are parts of the objects.
-fn describe(error: &ExecutionError) -> String {
-    match error {
-        ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
-        ExecutionError::NoSuchOverload(overload) => overload.to_string(),
-        ExecutionError::IndexOutOfBounds(_) => "index out of bounds".to_owned(),
-        ExecutionError::DivisionByZero(_) => "division by zero".to_owned(),
-        ExecutionError::RemainderByZero(_) => "modulus by zero".to_owned(),
-        ExecutionError::Overflow(..) => "overflow".to_owned(),
-        ExecutionError::FunctionError { function, .. } => format!("{function} failed"),
-        _ => "no such overload".to_owned(),
+pub(crate) fn evaluate(conditions: &[Condition], bindings: &Bindings) -> ConditionMatch {
+    let mut errors = Vec::new();
+    for condition in conditions {
+        match condition.holds(bindings) {
+            Ok(true) => {}
+            Ok(false) => return ConditionMatch::Excluded,
+            Err(source) => {
+                errors.push(ConditionError { expression: condition.expression.clone(), source })
+            }
+        }
+    }
+    if errors.is_empty() {
+        ConditionMatch::Matched
+    } else {
+        ConditionMatch::Failed(ConditionErrors(errors))
     }
 }
 
@@ -98,7 +92,7 @@ impl Bindings {
         let mut context = cel::Context::with_env(Arc::clone(&ENVIRONMENT));
         let old_object = parse(request.old_object.as_deref());
         let values = [parse(object), old_object, attributes, Value::Null];
-        for (name, value) in vocabulary::VARIABLES.into_iter().zip(values) {
+        for (name, value) in supported::VARIABLES.into_iter().zip(values) {
             context.add_variable_from_value(name, to_cel(value));
         }
         Self(context)

@@ -10,10 +10,11 @@ use shared::description::{LabelSelector, LabelSelectorRequirement, RuleWithOpera
 use shared::text::{Quoted, is_dns_subdomain};
 use shared::view::StringMap;
 
-use super::Extras;
-use super::validation::{self, Invalid, require};
+use super::invalid::{InvalidField, require};
+use super::settings::HookSettings;
+use super::{client_config, validation};
 use crate::conditions::Condition;
-use crate::downstream::{REVIEW_VERSIONS, Target};
+use crate::downstream::REVIEW_VERSIONS;
 use crate::hook::{Downstream, SideEffects};
 
 const MAX_CONDITIONS: usize = 64;
@@ -33,7 +34,7 @@ shared::view! {
     #[serde(deny_unknown_fields)]
     struct Entry {
         name: String,
-        /// Read apart, since serde's errors would quote a URL that is in the wrong place.
+        /// This field is read separately, since serde's errors would quote a misplaced URL.
         client_config: Value,
         rules: Vec<Rule>,
         match_policy: Option<MatchPolicy>,
@@ -104,12 +105,12 @@ struct Parent {
 /// Adds the hooks of one document to those of the documents before it.
 pub(super) fn read(
     document: &Section,
-    extras: &BTreeMap<String, Extras>,
+    hook_settings: &BTreeMap<String, HookSettings>,
     hooks: &mut Vec<Downstream>,
 ) -> Result<(), ConfigError> {
     let list: Header = document.parse()?;
     let Some(item_kind) = list.kind.strip_suffix("List") else {
-        return read_object(document, list, extras, hooks);
+        return read_object(document, list, hook_settings, hooks);
     };
     document.items("items")?.iter().try_for_each(|item| {
         let mut header: Header = item.parse()?;
@@ -117,17 +118,18 @@ pub(super) fn read(
         if header.kind.is_empty() {
             (header.kind, header.api_version) = (item_kind.to_owned(), list.api_version.clone());
         }
-        read_object(item, header, extras, hooks)
+        read_object(item, header, hook_settings, hooks)
     })
 }
 
 fn read_object(
     object: &Section,
     header: Header,
-    extras: &BTreeMap<String, Extras>,
+    hook_settings: &BTreeMap<String, HookSettings>,
     hooks: &mut Vec<Downstream>,
 ) -> Result<(), ConfigError> {
-    let parent = Parent::of(header).map_err(|(field, problem)| object.invalid(&field, problem))?;
+    let parent = Parent::of(header)
+        .map_err(|InvalidField { field, problem }| object.invalid(&field, problem))?;
     let keys = object.parse::<BTreeMap<String, serde::de::IgnoredAny>>()?.into_keys();
     let known = ["apiVersion", "kind", "metadata", "webhooks"];
     if let Some(key) = keys.into_iter().find(|key| !known.contains(&key.as_str())) {
@@ -137,9 +139,9 @@ fn read_object(
     for written in object.items("webhooks")? {
         let entry: Entry = written.parse()?;
         let name = entry.name.clone();
-        let hook = entry.into_hook(&parent, extras.get(&name), object.cluster());
+        let hook = entry.into_hook(&parent, hook_settings.get(&name), object.cluster());
         let hook = hook.and_then(|hook| validation::check(&hook, hooks).map(|()| hook));
-        hooks.push(hook.map_err(|(field, problem)| {
+        hooks.push(hook.map_err(|InvalidField { field, problem }| {
             written.invalid(&field, format!("webhook {}: {problem}", Quoted(&name)))
         })?);
     }
@@ -147,14 +149,14 @@ fn read_object(
 }
 
 impl Parent {
-    fn of(header: Header) -> Result<Self, Invalid> {
+    fn of(header: Header) -> Result<Self, InvalidField> {
         let stage = match header.kind.as_str() {
             "ValidatingWebhookConfiguration" => Some(Stage::Validating),
             "MutatingWebhookConfiguration" => Some(Stage::Mutating),
             _ => None,
         };
         let kinds = "must be ValidatingWebhookConfiguration, MutatingWebhookConfiguration or List";
-        let stage = stage.ok_or(("kind".to_owned(), kinds.to_owned()))?;
+        let stage = stage.ok_or_else(|| InvalidField::new("kind", kinds))?;
         let version = header.api_version.strip_prefix("admissionregistration.k8s.io/");
         let is_known = matches!(version, Some("v1" | "v1beta1"));
         require(is_known, "apiVersion", "must be admissionregistration.k8s.io/v1 or /v1beta1")?;
@@ -168,20 +170,20 @@ impl Entry {
     fn into_hook(
         mut self,
         parent: &Parent,
-        extras: Option<&Extras>,
+        hook_settings: Option<&HookSettings>,
         cluster: &str,
-    ) -> Result<Downstream, Invalid> {
+    ) -> Result<Downstream, InvalidField> {
         require(is_dns_subdomain(&self.name), "name", "must be a lowercase RFC 1123 subdomain")?;
         if parent.is_beta {
             self.default_as_beta();
         }
-        let secret = extras.and_then(|extras| extras.bearer_token_secret.as_deref());
-        let target = Target::new(&self.client_config, secret, cluster)
-            .map_err(|(field, problem)| (format!("clientConfig.{field}"), problem.to_owned()))?;
+        let secret = hook_settings.and_then(|it| it.bearer_token_secret.as_deref());
+        let target = client_config::read(&self.client_config, secret, cluster)
+            .map_err(|invalid| invalid.within("clientConfig"))?;
 
-        let shadow = extras.is_some_and(|extras| extras.shadow);
-        let missing = ("sideEffects".to_owned(), "must be None or NoneOnDryRun".to_owned());
-        let side_effects = self.side_effects.ok_or(missing)?;
+        let shadow = hook_settings.is_some_and(|it| it.shadow);
+        let missing = || InvalidField::new("sideEffects", "must be None or NoneOnDryRun");
+        let side_effects = self.side_effects.ok_or_else(missing)?;
         let problem = "a shadow hook is sent dry runs, so this must be None or NoneOnDryRun";
         require(!shadow || side_effects != SideEffects::Some, "sideEffects", problem)?;
 
@@ -219,27 +221,30 @@ impl Entry {
         }
     }
 
-    fn review_version(&self) -> Result<&'static str, Invalid> {
+    fn review_version(&self) -> Result<&'static str, InvalidField> {
         let known = |version: &String| {
             REVIEW_VERSIONS.into_iter().find(|known| known.rsplit('/').next() == Some(version))
         };
         let first = self.admission_review_versions.iter().find_map(known);
-        first.ok_or(("admissionReviewVersions".to_owned(), "must include v1 or v1beta1".to_owned()))
+        first.ok_or_else(|| {
+            InvalidField::new("admissionReviewVersions", "must include v1 or v1beta1")
+        })
     }
 
-    fn conditions(&self) -> Result<Vec<Condition>, Invalid> {
+    fn conditions(&self) -> Result<Vec<Condition>, InvalidField> {
         let is_few = self.match_conditions.len() <= MAX_CONDITIONS;
         require(is_few, "matchConditions", &format!("may hold at most {MAX_CONDITIONS}"))?;
         let compile = |(index, written): (usize, &MatchCondition)| {
             let at = |field| format!("matchConditions[{index}].{field}");
             require(!written.name.is_empty(), &at("name"), "is required")?;
-            Condition::compile(&written.expression).map_err(|problem| (at("expression"), problem))
+            Condition::compile(&written.expression)
+                .map_err(|error| InvalidField::new(&at("expression"), error))
         };
         self.match_conditions.iter().enumerate().map(compile).collect()
     }
 }
 
-/// Sorted, so that rules which mean the same compare as equal.
+/// Each list is sorted, so that rules which mean the same compare as equal.
 impl From<Rule> for RuleWithOperations {
     fn from(rule: Rule) -> Self {
         Self {

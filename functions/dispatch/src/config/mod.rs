@@ -1,32 +1,19 @@
 //! The `dispatch` section, and the webhook configurations that it names.
 
+mod client_config;
+mod invalid;
 mod manifest;
+mod settings;
 mod validation;
-
-use std::collections::BTreeMap;
 
 use shared::config::{ConfigError, Section};
 use shared::description::Stage;
 use shared::text::Quoted;
 
 use crate::hook::Downstream;
+use settings::Settings;
 
-shared::view! {
-    #[serde(deny_unknown_fields)]
-    struct Settings {
-        webhook_configurations: Vec<String>,
-        hooks: BTreeMap<String, Extras>,
-    }
-
-    /// What a webhook configuration has no field for.
-    #[serde(deny_unknown_fields)]
-    struct Extras {
-        shadow: bool,
-        bearer_token_secret: Option<String>,
-    }
-}
-
-/// The hooks of one stage, in the order of an apiserver. Those of the other are checked too.
+/// The hooks of one stage, in the order of an apiserver. The other stage's are checked too.
 pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, ConfigError> {
     let settings: Settings = section.parse()?;
     let mut hooks = Vec::new();
@@ -41,14 +28,15 @@ pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, C
     if hooks.is_empty() {
         return Err(section.invalid("webhookConfigurations", "must name at least one file"));
     }
-    for (name, extras) in &settings.hooks {
+    for (name, hook_settings) in &settings.hooks {
         let written = section.part("hooks").and_then(|hooks| hooks.part(name));
         let written = written.as_ref().unwrap_or(section);
         if !hooks.iter().any(|hook| hook.name == *name) {
             let cluster = Quoted(section.cluster());
             return Err(written.invalid("", format!("cluster {cluster} has no such webhook")));
         }
-        if extras.bearer_token_secret.as_ref().is_some_and(|secret| secret.trim().is_empty()) {
+        if hook_settings.bearer_token_secret.as_ref().is_some_and(|secret| secret.trim().is_empty())
+        {
             return Err(written.invalid("bearerTokenSecret", "must be a secret's name or ARN"));
         }
     }

@@ -1,22 +1,15 @@
-//! Refuses a hook that would silently never be called, or that cannot stand beside another.
+//! Refuses a hook that would silently never be called, or that conflicts with another.
 
 use shared::description::{LabelSelector, RuleWithOperations};
 use shared::matching::rules_meet;
 use shared::text::Quoted;
 
+use super::invalid::{InvalidField, require};
 use crate::hook::Downstream;
 
-/// The path of a field, and what is wrong with it.
-pub(super) type Invalid = (String, String);
-
-pub(super) fn require(holds: bool, field: &str, problem: &str) -> Result<(), Invalid> {
-    if holds { Ok(()) } else { Err((field.to_owned(), problem.to_owned())) }
-}
-
-pub(super) fn check(hook: &Downstream, earlier: &[Downstream]) -> Result<(), Invalid> {
+pub(super) fn check(hook: &Downstream, earlier: &[Downstream]) -> Result<(), InvalidField> {
     for (index, rule) in hook.rules.iter().enumerate() {
-        check_rule(rule)
-            .map_err(|(field, problem)| (format!("rules[{index}].{field}"), problem))?;
+        check_rule(rule).map_err(|invalid| invalid.within(&format!("rules[{index}]")))?;
     }
     check_selector("namespaceSelector", &hook.namespace_selector)?;
     check_selector("objectSelector", &hook.object_selector)?;
@@ -24,7 +17,7 @@ pub(super) fn check(hook: &Downstream, earlier: &[Downstream]) -> Result<(), Inv
     for other in earlier.iter().filter(|other| other.stage == hook.stage) {
         if other.name == hook.name {
             let problem = format!("the name is already used in {}", Quoted(&other.configuration));
-            return Err(("name".to_owned(), problem));
+            return Err(InvalidField::new("name", problem));
         }
         if needs_conversion(hook, other) || needs_conversion(other, hook) {
             let problem = format!(
@@ -32,13 +25,13 @@ pub(super) fn check(hook: &Downstream, earlier: &[Downstream]) -> Result<(), Inv
                  convert: list the same apiVersions in both",
                 Quoted(&other.name),
             );
-            return Err(("rules".to_owned(), problem));
+            return Err(InvalidField::new("rules", problem));
         }
     }
     Ok(())
 }
 
-fn check_rule(rule: &RuleWithOperations) -> Result<(), Invalid> {
+fn check_rule(rule: &RuleWithOperations) -> Result<(), InvalidField> {
     for (field, list) in [
         ("operations", &rule.operations),
         ("apiGroups", &rule.api_groups),
@@ -57,7 +50,7 @@ fn check_rule(rule: &RuleWithOperations) -> Result<(), Invalid> {
     require(is_scope, "scope", "must be Cluster, Namespaced or *")
 }
 
-fn check_selector(field: &str, selector: &LabelSelector) -> Result<(), Invalid> {
+fn check_selector(field: &str, selector: &LabelSelector) -> Result<(), InvalidField> {
     selector.match_expressions.iter().flatten().enumerate().try_for_each(|(index, requirement)| {
         let at = |key| format!("{field}.matchExpressions[{index}].{key}");
         require(!requirement.key.is_empty(), &at("key"), "is required")?;
@@ -67,7 +60,9 @@ fn check_selector(field: &str, selector: &LabelSelector) -> Result<(), Invalid> 
             "Exists" | "DoesNotExist" => {
                 require(!has_values, &at("values"), "Exists and DoesNotExist take none")
             }
-            _ => Err((at("operator"), "must be In, NotIn, Exists or DoesNotExist".to_owned())),
+            _ => {
+                Err(InvalidField::new(&at("operator"), "must be In, NotIn, Exists or DoesNotExist"))
+            }
         }
     })
 }

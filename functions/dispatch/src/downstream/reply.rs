@@ -8,14 +8,14 @@ use shared::description::Stage;
 use shared::text::Quoted;
 use shared::view::{StringMap, Strings};
 
-use super::CallError;
+use super::error::{CallError, InvalidResponse};
 use super::review::{KIND, V1};
 use crate::hook::Downstream;
 
 /// A valid response.
 #[derive(Debug, Default)]
 pub(crate) struct Reply {
-    /// As the user would get it from an apiserver.
+    /// The refusal, as the user would get it from an apiserver.
     pub(crate) denial: Option<Status>,
     pub(crate) warnings: Vec<String>,
     pub(crate) annotations: StringMap,
@@ -62,38 +62,34 @@ impl Reply {
     }
 }
 
-/// Many webhooks send the request back. Beyond that, only a patch needs much room.
+/// Many webhooks send the request back. Beyond that, only a patch is large.
 pub(super) fn max_bytes(stage: Stage, review_bytes: usize) -> usize {
     review_bytes + if stage == Stage::Mutating { 4 << 20 } else { 1 << 20 }
 }
 
 pub(super) fn verify(hook: &Downstream, uid: &str, body: &[u8]) -> Result<Reply, CallError> {
-    let invalid =
-        |fault: &str| CallError::new(format!("received invalid webhook response: {fault}"));
-    // serde's own message may quote the body.
-    let undecodable = || CallError::failed_to_call("the response is not an AdmissionReview");
-    let review: Review = serde_json::from_slice(body).map_err(|_| undecodable())?;
-    let mut response = review.response.ok_or_else(|| invalid("webhook response was absent"))?;
+    let review: Review =
+        serde_json::from_slice(body).map_err(|error| CallError::Undecodable(error.into()))?;
+    let mut response = review.response.ok_or(InvalidResponse::Absent)?;
     let patch = match response.patch.take() {
-        Some(Patch::Base64(text)) => {
-            BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).map_err(|_| undecodable())?
-        }
+        Some(Patch::Base64(text)) => BASE64_STANDARD
+            .decode(text.replace(['\r', '\n'], ""))
+            .map_err(|error| CallError::Undecodable(error.into()))?,
         Some(Patch::Numbers(bytes)) => bytes,
         None => Vec::new(),
     };
 
     let is_v1 = hook.review_version == V1;
     if is_v1 && response.uid != uid {
-        return Err(invalid(&format!("expected response.uid={}, got another", Quoted(uid))));
+        return Err(InvalidResponse::WrongUid { expected: uid.to_owned() }.into());
     }
     let is_stated = |stated: &str, wanted| stated == wanted || (!is_v1 && stated.is_empty());
     if !is_stated(&review.api_version, hook.review_version) || !is_stated(&review.kind, KIND) {
-        let version = hook.review_version;
-        return Err(invalid(&format!("expected webhook response of {version}, Kind={KIND}")));
+        return Err(InvalidResponse::WrongType { expected_version: hook.review_version }.into());
     }
     let patch_type = response.patch_type.as_deref().filter(|_| is_v1);
-    if is_v1 && let Some(fault) = patch_fault(hook.stage, !patch.is_empty(), patch_type) {
-        return Err(invalid(fault));
+    if is_v1 {
+        check_patch_type(hook.stage, &patch, patch_type)?;
     }
 
     let is_applied = hook.stage == Stage::Mutating && response.allowed && !patch.is_empty();
@@ -105,16 +101,18 @@ pub(super) fn verify(hook: &Downstream, uid: &str, body: &[u8]) -> Result<Reply,
     })
 }
 
-fn patch_fault(stage: Stage, has_patch: bool, patch_type: Option<&str>) -> Option<&'static str> {
-    match (stage, has_patch, patch_type) {
-        (Stage::Validating, true, _) => Some("validating webhook may not return response.patch"),
-        (Stage::Validating, _, Some(_)) => {
-            Some("validating webhook may not return response.patchType")
-        }
-        (_, true, None) => Some("webhook returned response.patch but not response.patchType"),
-        (_, false, Some(_)) => Some("webhook returned response.patchType but not response.patch"),
-        (_, true, Some("")) => Some("webhook returned an empty response.patchType"),
-        _ => None,
+fn check_patch_type(
+    stage: Stage,
+    patch: &[u8],
+    patch_type: Option<&str>,
+) -> Result<(), InvalidResponse> {
+    match (stage, patch, patch_type) {
+        (Stage::Validating, [_, ..], _) => Err(InvalidResponse::PatchFromValidator),
+        (Stage::Validating, _, Some(_)) => Err(InvalidResponse::PatchTypeFromValidator),
+        (_, [_, ..], None) => Err(InvalidResponse::PatchWithoutType),
+        (_, [], Some(_)) => Err(InvalidResponse::TypeWithoutPatch),
+        (_, _, Some("")) => Err(InvalidResponse::EmptyPatchType),
+        _ => Ok(()),
     }
 }
 
@@ -123,12 +121,11 @@ fn decode_patch(
     patch_type: Option<&str>,
 ) -> Result<Vec<Map<String, Value>>, CallError> {
     // Go writes an empty list of operations as `null`.
-    let operations = serde_json::from_slice::<Option<Vec<_>>>(patch).map_err(|_| {
-        CallError::new("received undecodable patch in webhook response: it is not a JSON Patch")
-    })?;
+    let operations =
+        serde_json::from_slice::<Option<Vec<_>>>(patch).map_err(CallError::UndecodablePatch)?;
     let operations = operations.unwrap_or_default();
     if !operations.is_empty() && patch_type.is_some_and(|name| name != "JSONPatch") {
-        return Err(CallError::new("unsupported patch type: it must be JSONPatch"));
+        return Err(CallError::UnsupportedPatchType);
     }
     Ok(operations)
 }

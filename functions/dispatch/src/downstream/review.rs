@@ -1,91 +1,16 @@
 //! Writes the AdmissionReview that a downstream receives.
 
-use std::collections::BTreeMap;
-
-use bytes::buf::Chain;
-use bytes::{Buf, Bytes};
-use serde::Serialize;
+use bytes::Bytes;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use shared::Request;
-use shared::review::{GroupVersionKind, GroupVersionResource};
 
+use crate::attributes::Attributes;
 use crate::hook::Downstream;
+use crate::transport::Body;
 
 pub(crate) const REVIEW_VERSIONS: [&str; 2] = [V1, "admission.k8s.io/v1beta1"];
 pub(super) const V1: &str = "admission.k8s.io/v1";
 pub(super) const KIND: &str = "AdmissionReview";
-
-/// A request without its uid and objects. What an apiserver leaves out when empty is left out.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Attributes<'a> {
-    kind: Value,
-    resource: Value,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    sub_resource: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    request_kind: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    request_resource: Option<Value>,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    request_sub_resource: &'a str,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    name: &'a str,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    namespace: &'a str,
-    operation: &'static str,
-    user_info: User<'a>,
-    dry_run: bool,
-    options: Value,
-}
-
-#[derive(Serialize)]
-struct User<'a> {
-    #[serde(skip_serializing_if = "str::is_empty")]
-    username: &'a str,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    uid: &'a str,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    groups: &'a [String],
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    extra: &'a BTreeMap<String, Option<Vec<String>>>,
-}
-
-impl<'a> Attributes<'a> {
-    pub(crate) fn of(request: &'a Request) -> Self {
-        let kind = |GroupVersionKind { group, version, kind }: &_| json!({"group": group, "version": version, "kind": kind});
-        let resource = |GroupVersionResource { group, version, resource }: &_| json!({"group": group, "version": version, "resource": resource});
-        let user = &request.user_info;
-        let options = request.options.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
-        Self {
-            kind: kind(&request.kind),
-            resource: resource(&request.resource),
-            sub_resource: &request.sub_resource,
-            request_kind: request.request_kind.as_ref().map(kind),
-            request_resource: request.request_resource.as_ref().map(resource),
-            request_sub_resource: &request.request_sub_resource,
-            name: &request.name,
-            namespace: &request.namespace,
-            operation: request.operation.as_str(),
-            user_info: User {
-                username: &user.username,
-                uid: &user.uid,
-                groups: &user.groups,
-                extra: &user.extra,
-            },
-            dry_run: request.dry_run,
-            options: options.unwrap_or_default(),
-        }
-    }
-
-    fn make_dry_run(&mut self) {
-        self.dry_run = true;
-        if let Some(options) = self.options.as_object_mut() {
-            options.insert("dryRun".to_owned(), json!(["All"]));
-        }
-    }
-}
 
 /// The end of a review, from its objects on. They can be megabytes, so all hooks share one copy.
 pub(crate) struct Objects(Bytes);
@@ -98,25 +23,7 @@ impl Objects {
     }
 }
 
-/// A whole review.
-pub(super) struct Encoded(Bytes, Bytes);
-
-impl Encoded {
-    pub(super) fn len(&self) -> usize {
-        self.0.len() + self.1.len()
-    }
-
-    pub(super) fn to_buf(&self) -> Chain<Bytes, Bytes> {
-        self.0.clone().chain(self.1.clone())
-    }
-}
-
-pub(super) fn encode(
-    hook: &Downstream,
-    uid: &str,
-    request: &Request,
-    objects: &Objects,
-) -> Encoded {
+pub(super) fn encode(hook: &Downstream, uid: &str, request: &Request, objects: &Objects) -> Body {
     let mut attributes = Attributes::of(request);
     if hook.shadow {
         attributes.make_dry_run();
@@ -125,5 +32,5 @@ pub(super) fn encode(
     let (version, fields) = (hook.review_version, &fields[1..fields.len() - 1]);
     let head =
         format!(r#"{{"kind":"{KIND}","apiVersion":"{version}","request":{{"uid":"{uid}",{fields}"#);
-    Encoded(head.into(), objects.0.clone())
+    Body { head: head.into(), tail: objects.0.clone() }
 }

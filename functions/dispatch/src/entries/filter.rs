@@ -5,12 +5,12 @@
 use serde_json::json;
 use shared::description::{Hook, LabelSelector, MatchCondition, RuleWithOperations};
 use shared::matching::resource_parts;
-use shared::selector::{NAME_LABEL, Requirement, requirements};
+use shared::selector::{Expression, ExpressionExt, NAME_LABEL, expressions};
 
+use crate::critical::{CRITICAL_RESOURCES, CriticalResource};
 use crate::hook::Downstream;
-use crate::vital::{VITAL, Vital};
 
-/// An apiserver takes 64. One is for the rest of them, and registration may add one.
+/// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
 const MAX_SEPARATE: usize = 62;
 
 const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
@@ -41,16 +41,17 @@ pub(super) fn conditions(hooks: &[&Downstream], entry: &Hook) -> Vec<MatchCondit
 
 /// What a hook asks for beyond its rules and the entry's selectors.
 fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
-    let is_left_out = |vital: &&Vital| {
-        entry.rules.iter().any(|rule| vital.is_reached_by(rule)) && !vital.is_named_by(hook)
+    let is_left_out = |critical: &&CriticalResource| {
+        entry.rules.iter().any(|rule| critical.is_reached_by(rule))
+            && !critical.is_named_by(&hook.rules)
     };
-    let mut terms: Vec<_> = VITAL.iter().filter(is_left_out).map(leave_out).collect();
+    let mut terms: Vec<_> = CRITICAL_RESOURCES.iter().filter(is_left_out).map(leave_out).collect();
     if hook.object_selector != entry.object_selector {
         terms.extend(object_term(&hook.object_selector));
     }
     let has_own_namespaces = hook.namespace_selector != entry.namespace_selector;
     if has_own_namespaces {
-        let by_name = requirements(&hook.namespace_selector).filter(|r| r.key == NAME_LABEL);
+        let by_name = expressions(&hook.namespace_selector).filter(|r| r.key() == NAME_LABEL);
         terms.extend(by_name.filter_map(namespace_term));
     }
     // An error in a condition falls to the entry's policy, and may refuse only what the hook would.
@@ -60,9 +61,9 @@ fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
     terms
 }
 
-fn leave_out(vital: &Vital) -> String {
-    let other_group = format!("request.resource.group != '{}'", vital.group);
-    match vital.resource {
+fn leave_out(critical: &CriticalResource) -> String {
+    let other_group = format!("request.resource.group != '{}'", critical.group);
+    match critical.resource {
         Some(resource) => format!("{other_group} || request.resource.resource != '{resource}'"),
         None => other_group,
     }
@@ -77,7 +78,7 @@ fn rule_term(rule: &RuleWithOperations, hook: &Downstream) -> String {
     let mut groups = one_of("resource.group", &rule.api_groups);
     let serves_events = |group: &String| matches!(group.as_str(), "" | "events.k8s.io");
     if !hook.exact_versions && rule.api_groups.iter().flatten().any(serves_events) {
-        // The one resource that is converted between groups.
+        // Events are the one resource that is converted between groups.
         groups = groups.map(|groups| format!("{groups} || request.resource.resource == 'events'"));
     }
     let resource = |entry: &String| {
@@ -108,32 +109,33 @@ fn rule_term(rule: &RuleWithOperations, hook: &Downstream) -> String {
 }
 
 fn object_term(selector: &LabelSelector) -> Option<String> {
-    requirements(selector).next()?;
+    expressions(selector).next()?;
     Some(any(["object", "oldObject"].map(|object| {
         let labels = format!("{object}.metadata.labels");
-        let holds = |Requirement { key, operator, values }| {
+        let holds = |expression: Expression| {
+            let (key, values) = (expression.key(), expression.values());
             let exists = format!("has({labels}) && {} in {labels}", json!(key));
             let is_listed = format!("{exists} && {labels}[{}] in {}", json!(key), json!(values));
-            match operator {
-                "In" => is_listed,
-                "NotIn" => format!("!({is_listed})"),
-                "Exists" => exists,
-                _ => format!("!({exists})"),
+            match expression {
+                Expression::In(..) | Expression::Equal(..) => is_listed,
+                Expression::NotIn(..) | Expression::NotEqual(..) => format!("!({is_listed})"),
+                Expression::Exists(_) => exists,
+                Expression::DoesNotExist(_) => format!("!({exists})"),
             }
         };
         let has_metadata = format!("{object} != null && has({object}.metadata)");
-        all([has_metadata].into_iter().chain(requirements(selector).map(holds)))
+        all([has_metadata].into_iter().chain(expressions(selector).map(holds)))
     })))
 }
 
 /// Of a namespace's labels, conditions can see only its name.
-fn namespace_term(requirement: Requirement) -> Option<String> {
-    let negation = match requirement.operator {
-        "In" => "",
-        "NotIn" => "!",
-        _ => return None,
+fn namespace_term(expression: Expression) -> Option<String> {
+    let negation = match expression {
+        Expression::In(..) | Expression::Equal(..) => "",
+        Expression::NotIn(..) | Expression::NotEqual(..) => "!",
+        Expression::Exists(_) | Expression::DoesNotExist(_) => return None,
     };
-    let is_listed = format!("request.namespace in {}", json!(requirement.values));
+    let is_listed = format!("request.namespace in {}", json!(expression.values()));
     Some(format!("!has(request.namespace) || {IS_NAMESPACE} || {negation}({is_listed})"))
 }
 
@@ -147,7 +149,7 @@ fn any(terms: impl IntoIterator<Item = String>) -> String {
 
 fn join(terms: impl IntoIterator<Item = String>, operator: &str, neutral: &str) -> String {
     let enclose = |term: &String| {
-        // A comment would swallow the parenthesis.
+        // A CEL comment would swallow the parenthesis.
         format!("({term}{})", if term.contains("//") { "\n" } else { "" })
     };
     match terms.into_iter().collect::<Vec<_>>().as_slice() {

@@ -20,7 +20,7 @@ const SHADOW: &str = "shadow";
 
 pub(crate) struct Entry {
     pub(crate) hook: Hook,
-    /// The positions of the hooks that run under it.
+    /// The positions of the hooks that run under the entry.
     pub(crate) members: Vec<usize>,
 }
 
@@ -29,7 +29,7 @@ pub(crate) fn derive(hooks: &[Downstream], stage: Stage) -> Vec<Entry> {
     for (index, hook) in hooks.iter().enumerate() {
         let fits = |group: &&mut Vec<usize>| match stage {
             Stage::Validating => are_registered_alike(&hooks[group[0]], hook),
-            // In the chain, a shadow hook would take on its failure policy and use up its time.
+            // In the chain, a shadow hook would share the entry's failure policy and time.
             Stage::Mutating => hooks[group[0]].shadow == hook.shadow,
         };
         match groups.iter_mut().find(fits) {
@@ -44,8 +44,8 @@ pub(crate) fn derive(hooks: &[Downstream], stage: Stage) -> Vec<Entry> {
     groups.into_iter().map(entry).collect()
 }
 
-/// Whether an entry of this name, in any version of the configuration, stands beside the chain.
-pub(crate) fn is_beside_the_chain(name: &str) -> bool {
+/// Whether `name` is that of an entry of mutating shadow hooks, now or in a former configuration.
+pub(crate) fn is_shadow_entry(name: &str) -> bool {
     name.starts_with(SHADOW)
 }
 
@@ -70,7 +70,7 @@ fn covering(hooks: &[&Downstream], stage: Stage) -> Hook {
     entry.object_selector = selectors::covering(hooks.iter().map(|hook| &hook.object_selector));
     entry.match_conditions = filter::conditions(hooks, &entry);
     entry.timeout_seconds = timeout_seconds_for(longest_wait(hooks, stage));
-    // A second review cannot be told from a first, so every hook has to be fit for one.
+    // A second review cannot be told from a first, so every hook has to allow reinvocation.
     entry.reinvoke = hooks.iter().all(|hook| hook.reinvoke && !hook.shadow);
     entry.name = name(&entry, hooks);
     entry
@@ -84,7 +84,7 @@ fn longest_wait(hooks: &[&Downstream], stage: Stage) -> Duration {
 }
 
 /// A name that changes with the entry's hooks and with what it matches, so that a registration
-/// from before a change is not taken at its word.
+/// from before a change is treated as unknown.
 fn name(entry: &Hook, hooks: &[&Downstream]) -> String {
     let members: Vec<_> = hooks.iter().map(|hook| &hook.name).collect();
     let identity = json!([members, entry.rules, entry.namespace_selector, entry.object_selector]);

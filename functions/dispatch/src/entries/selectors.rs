@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use shared::description::{LabelSelector, LabelSelectorRequirement};
-use shared::selector::{Requirement, requirements};
+use shared::selector::{Expression, ExpressionExt, expressions};
 
 /// A selector that matches whatever any of `selectors` matches, as narrow as can be, key by key.
 pub(super) fn covering<'a>(selectors: impl Iterator<Item = &'a LabelSelector>) -> LabelSelector {
@@ -13,20 +13,22 @@ pub(super) fn covering<'a>(selectors: impl Iterator<Item = &'a LabelSelector>) -
     {
         return (*first).clone();
     }
-    let all = || selectors.iter().flat_map(|selector| requirements(selector));
-    let mut expressions = Vec::new();
-    for key in all().map(|wanted| wanted.key).collect::<BTreeSet<_>>() {
-        let on_key = |wanted: &Requirement| wanted.key == key;
+    let selectors: Vec<Vec<_>> =
+        selectors.into_iter().map(|it| expressions(it).collect()).collect();
+    let all = || selectors.iter().flatten();
+    let mut requirements = Vec::new();
+    for key in all().map(|wanted| wanted.key()).collect::<BTreeSet<_>>() {
+        let on_key = |wanted: &&Expression| wanted.key() == key;
         let admits = |value: Option<&str>| {
-            selectors.iter().any(|s| requirements(s).filter(on_key).all(|r| r.admits(value)))
+            selectors.iter().any(|s| s.iter().filter(on_key).all(|r| r.admits(value)))
         };
-        let named: BTreeSet<_> = all().filter(on_key).flat_map(|wanted| wanted.values).collect();
+        let named: BTreeSet<_> = all().filter(on_key).flat_map(|wanted| wanted.values()).collect();
         let (admitted, refused): (Vec<_>, Vec<_>) =
-            named.into_iter().cloned().partition(|value| admits(Some(value)));
+            named.into_iter().map(str::to_owned).partition(|value| admits(Some(value)));
         let mut require = |operator: &str, values: Vec<String>| {
             let (key, operator) = (key.to_owned(), operator.to_owned());
             let values = (!values.is_empty()).then_some(values);
-            expressions.push(LabelSelectorRequirement { key, operator, values });
+            requirements.push(LabelSelectorRequirement { key, operator, values });
         };
         match (admits(None), admits(Some("no label has this value")), admitted.is_empty()) {
             (false, false, false) => require("In", admitted),
@@ -41,7 +43,7 @@ pub(super) fn covering<'a>(selectors: impl Iterator<Item = &'a LabelSelector>) -
             }
         }
     }
-    let match_expressions = (!expressions.is_empty()).then_some(expressions);
+    let match_expressions = (!requirements.is_empty()).then_some(requirements);
     LabelSelector { match_labels: None, match_expressions }
 }
 

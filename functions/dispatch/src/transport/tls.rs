@@ -1,63 +1,56 @@
 //! Whom a downstream's certificate has to come from.
 
+use std::io;
 use std::sync::{Arc, LazyLock};
 
-use hyper_rustls::ConfigBuilderExt;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
-    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore,
-    SignatureScheme, WantsVerifier,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
-use shared::tls::provider;
+use shared::tls::{client_builder, provider, trusting_system_roots};
 
-pub(super) enum Trust {
+pub(crate) enum Trust {
     System,
-    Only(Arc<Bundle>),
+    Only(Arc<CaBundle>),
 }
 
 /// A `caBundle`.
 #[derive(Debug)]
-pub(super) struct Bundle {
+pub(crate) struct CaBundle {
     certificates: Vec<CertificateDer<'static>>,
     verifier: Arc<WebPkiServerVerifier>,
 }
 
 impl Trust {
     /// `None` unless `pem` holds a usable certificate.
-    pub(super) fn only(pem: &[u8]) -> Option<Self> {
+    pub(crate) fn only(pem: &[u8]) -> Option<Self> {
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).flatten().collect();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider());
-        Some(Self::Only(Arc::new(Bundle { certificates, verifier: verifier.build().ok()? })))
+        Some(Self::Only(Arc::new(CaBundle { certificates, verifier: verifier.build().ok()? })))
     }
 
-    /// `None` if the system has no roots.
-    pub(super) fn client_config(&self) -> Option<ClientConfig> {
-        // Reading them takes longer than the rest of a cold start.
-        static SYSTEM: LazyLock<Option<ClientConfig>> =
-            LazyLock::new(|| Some(builder()?.with_native_roots().ok()?.with_no_client_auth()));
+    pub(super) fn client_config(&self) -> Result<ClientConfig, Arc<io::Error>> {
+        static SYSTEM: LazyLock<Result<ClientConfig, Arc<io::Error>>> =
+            LazyLock::new(|| Ok(trusting_system_roots()?));
         match self {
             Self::System => SYSTEM.clone(),
             Self::Only(bundle) => {
                 let config =
-                    builder()?.dangerous().with_custom_certificate_verifier(bundle.clone());
-                Some(config.with_no_client_auth())
+                    client_builder()?.dangerous().with_custom_certificate_verifier(bundle.clone());
+                Ok(config.with_no_client_auth())
             }
         }
     }
 }
 
-fn builder() -> Option<ConfigBuilder<ClientConfig, WantsVerifier>> {
-    ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().ok()
-}
-
 /// The usual checks, except that a server may present the very authority that is in the bundle.
 /// `openssl req -x509` makes such certificates, and an apiserver accepts them.
-impl ServerCertVerifier for Bundle {
+impl ServerCertVerifier for CaBundle {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,

@@ -4,41 +4,39 @@ use shared::Request;
 use shared::description::RuleWithOperations;
 use shared::matching::resource_parts;
 
-use crate::hook::Downstream;
-
 /// Something that a cluster needs to keep running, and that a wildcard therefore does not reach.
-pub(crate) struct Vital {
+pub(crate) struct CriticalResource {
     pub(crate) group: &'static str,
     /// `None` for the whole group.
     pub(crate) resource: Option<&'static str>,
 }
 
-pub(crate) const VITAL: [Vital; 4] = [
-    Vital { group: "coordination.k8s.io", resource: Some("leases") },
-    Vital { group: "", resource: Some("nodes") },
-    Vital { group: "authentication.k8s.io", resource: None },
-    Vital { group: "authorization.k8s.io", resource: None },
+pub(crate) const CRITICAL_RESOURCES: [CriticalResource; 4] = [
+    CriticalResource { group: "coordination.k8s.io", resource: Some("leases") },
+    CriticalResource { group: "", resource: Some("nodes") },
+    CriticalResource { group: "authentication.k8s.io", resource: None },
+    CriticalResource { group: "authorization.k8s.io", resource: None },
 ];
 
-impl Vital {
+impl CriticalResource {
     fn is(&self, group: &str, resource: &str) -> bool {
-        group == self.group && self.resource.is_none_or(|vital| vital == resource)
+        group == self.group && self.resource.is_none_or(|own| own == resource)
     }
 
-    /// Whether `rule` would match some request for it.
+    /// Whether `rule` would match some request for this resource.
     pub(crate) fn is_reached_by(&self, rule: &RuleWithOperations) -> bool {
         let mut groups = rule.api_groups.iter().flatten();
         groups.any(|group| group == "*" || group == self.group)
             && resources(rule).any(|name| name == "*" || self.is(self.group, name))
     }
 
-    /// Whether a hook asks for it by its resource, or by a group other than the core one.
-    pub(crate) fn is_named_by(&self, hook: &Downstream) -> bool {
+    /// Whether `rules` ask for this resource by name, or by a group other than the core one.
+    pub(crate) fn is_named_by(&self, rules: &[RuleWithOperations]) -> bool {
         let is_its_own = |name: &str| match self.resource {
-            Some(vital) => name == vital,
+            Some(own) => name == own,
             None => name.ends_with("reviews"),
         };
-        hook.rules.iter().filter(|rule| self.is_reached_by(rule)).any(|rule| {
+        rules.iter().filter(|rule| self.is_reached_by(rule)).any(|rule| {
             resources(rule).any(is_its_own)
                 || rule.api_groups.iter().flatten().any(|g| !g.is_empty() && g == self.group)
         })
@@ -49,11 +47,13 @@ fn resources(rule: &RuleWithOperations) -> impl Iterator<Item = &str> {
     rule.resources.iter().flatten().map(|entry| resource_parts(entry).0)
 }
 
-/// Whether `hook` is called for the request, if its rules match.
-pub(crate) fn may_see(hook: &Downstream, request: &Request) -> bool {
+/// Whether a hook with these `rules` is called for the request, given that they match it.
+pub(crate) fn may_see(rules: &[RuleWithOperations], request: &Request) -> bool {
     let (group, resource) = (&request.resource.group, &request.resource.resource);
     !is_exempt(request)
-        && VITAL.iter().all(|vital| !vital.is(group, resource) || vital.is_named_by(hook))
+        && CRITICAL_RESOURCES
+            .iter()
+            .all(|critical| !critical.is(group, resource) || critical.is_named_by(rules))
 }
 
 /// Whether no webhook ever sees this request, so that a broken one can always be removed.

@@ -3,19 +3,26 @@
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section};
 use shared::description::{Description, Hook, Stage};
-use shared::selector::{NAME_LABEL, requirements};
+use shared::matching::needs_namespace_lookup;
 use shared::{Context, Failure, Request, Verdict};
 
 use crate::config;
 use crate::entries::{self, Entry};
 use crate::hook::Downstream;
 
-pub(crate) struct Roster {
+pub(crate) struct HookSet {
     hooks: Vec<Downstream>,
     entries: Vec<Entry>,
 }
 
-impl Roster {
+/// The hooks that run under the entry that an apiserver called.
+pub(crate) struct CalledEntry<'a> {
+    /// `None` if the entry is not known.
+    pub(crate) entry: Option<&'a Hook>,
+    pub(crate) hooks: Vec<&'a Downstream>,
+}
+
+impl HookSet {
     /// `None` if the stage has no hooks.
     pub(crate) fn read(section: &Section, stage: Stage) -> Result<Option<Self>, ConfigError> {
         let hooks = config::read(section, stage)?;
@@ -27,8 +34,7 @@ impl Roster {
         description.hooks = self.entries.iter().map(|entry| entry.hook.clone()).collect();
         description.tells_entries_apart = true;
         description.has_outside_effects = self.hooks.iter().any(Downstream::has_outside_effects);
-        let mut wanted = self.hooks.iter().flat_map(|hook| requirements(&hook.namespace_selector));
-        if wanted.any(|requirement| requirement.key != NAME_LABEL) {
+        if self.hooks.iter().any(|hook| needs_namespace_lookup(&hook.namespace_selector)) {
             description = description.needs(&["get"], Resource::NAMESPACES);
         }
         description
@@ -38,28 +44,29 @@ impl Roster {
     ///
     /// An entry that is not known comes from another version of the configuration. All hooks then
     /// run, since calling one twice is better than leaving one out. The chain is not run for a
-    /// former entry of shadow hooks, because it has an entry of its own.
-    pub(crate) fn on_duty(&self, context: &Context) -> (Option<&Hook>, Vec<&Downstream>) {
-        let is_for_shadows = context.entry().is_some_and(entries::is_beside_the_chain);
+    /// former entry of shadow hooks, because the chain has an entry of its own.
+    pub(crate) fn called_entry(&self, context: &Context) -> CalledEntry<'_> {
+        let is_for_shadows = context.entry().is_some_and(entries::is_shadow_entry);
         let is_due =
             |hook: &&Downstream| hook.stage == Stage::Validating || hook.shadow || !is_for_shadows;
         match self.entries.iter().find(|entry| Some(&*entry.hook.name) == context.entry()) {
-            Some(Entry { hook, members }) => {
-                (Some(hook), members.iter().map(|&index| &self.hooks[index]).collect())
-            }
-            None => (None, self.hooks.iter().filter(is_due).collect()),
+            Some(Entry { hook, members }) => CalledEntry {
+                entry: Some(hook),
+                hooks: members.iter().map(|&index| &self.hooks[index]).collect(),
+            },
+            None => CalledEntry { entry: None, hooks: self.hooks.iter().filter(is_due).collect() },
         }
     }
 
-    /// Our own failure refuses only a request that the failure of a hook on duty would refuse.
+    /// Ravelin's own failure refuses a request only if a failure of one of the entry's hooks would.
     pub(crate) fn on_failure(
         &self,
         request: &Request,
         context: &Context,
         failure: Failure,
     ) -> Verdict {
-        let (_, hooks) = self.on_duty(context);
-        let is_guarded = hooks.iter().any(|hook| hook.fail_closed && hook.is_for(request));
-        if is_guarded { failure.into() } else { Verdict::allow() }
+        let hooks = self.called_entry(context).hooks;
+        let fails_closed = hooks.iter().any(|hook| hook.fail_closed && hook.is_for(request));
+        if fails_closed { failure.into() } else { Verdict::allow() }
     }
 }

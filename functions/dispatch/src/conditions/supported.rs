@@ -16,22 +16,35 @@ const METHODS: &str = "size contains endsWith matches startsWith \
     getDate getDayOfMonth getDayOfWeek getDayOfYear getFullYear getHours getMilliseconds \
     getMinutes getMonth getSeconds";
 
-pub(super) fn check(expression: &IdedExpr) -> Result<(), String> {
+/// A name in an expression that cannot be evaluated here.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unsupported {
+    #[error("the CEL variable {0} is not supported")]
+    Variable(String),
+    #[error("the CEL type {0} is not supported")]
+    Type(String),
+    #[error("the CEL function {0} is not supported")]
+    Function(String),
+    #[error("the CEL function {0} is not supported on lists")]
+    ListFunction(String),
+}
+
+pub(super) fn check(expression: &IdedExpr) -> Result<(), Unsupported> {
     walk(expression, &VARIABLES)
 }
 
-fn walk(expression: &IdedExpr, scope: &[&str]) -> Result<(), String> {
+fn walk(expression: &IdedExpr, scope: &[&str]) -> Result<(), Unsupported> {
     match &expression.expr {
         Expr::Literal(_) | Expr::Unspecified => Ok(()),
         Expr::Ident(name) if scope.contains(&name.as_str()) || lists(TYPES, name) => Ok(()),
-        Expr::Ident(name) => Err(format!("the CEL variable {name} is not supported")),
+        Expr::Ident(name) => Err(Unsupported::Variable(name.clone())),
         Expr::Select(select) => walk(&select.operand, scope),
         Expr::List(list) => list.elements.iter().try_for_each(|item| walk(item, scope)),
         Expr::Map(map) => map.entries.iter().try_for_each(|entry| match &entry.expr {
             EntryExpr::MapEntry(entry) => walk(&entry.key, scope).and(walk(&entry.value, scope)),
             EntryExpr::StructField(field) => walk(&field.value, scope),
         }),
-        Expr::Struct(object) => Err(format!("the CEL type {} is not supported", object.type_name)),
+        Expr::Struct(object) => Err(Unsupported::Type(object.type_name.clone())),
         Expr::Call(call) => walk_call(call, scope),
         Expr::Comprehension(each) => {
             [&each.iter_range, &each.accu_init].into_iter().try_for_each(|e| walk(e, scope))?;
@@ -43,7 +56,7 @@ fn walk(expression: &IdedExpr, scope: &[&str]) -> Result<(), String> {
     }
 }
 
-fn walk_call(call: &CallExpr, scope: &[&str]) -> Result<(), String> {
+fn walk_call(call: &CallExpr, scope: &[&str]) -> Result<(), Unsupported> {
     let (name, receiver) = match call.target.as_deref() {
         // The parser takes `optional.of(x)` for a method of a variable named `optional`.
         Some(IdedExpr { expr: Expr::Ident(library), .. }) if !scope.contains(&library.as_str()) => {
@@ -56,13 +69,13 @@ fn walk_call(call: &CallExpr, scope: &[&str]) -> Result<(), String> {
     let is_operator = !name.starts_with(|first: char| first.is_ascii_alphabetic())
         && !name.chars().all(|letter| letter == '_' || letter.is_ascii_alphanumeric());
     if !is_operator && !lists(if receiver.is_some() { METHODS } else { FUNCTIONS }, &name) {
-        return Err(format!("the CEL function {name} is not supported"));
+        return Err(Unsupported::Function(name));
     }
-    // Kubernetes also has these for lists, and only a literal shows which is meant.
+    // Kubernetes also has these two for lists, and only a literal shows which is meant.
     if matches!(name.as_str(), "indexOf" | "lastIndexOf")
         && receiver.is_some_and(|receiver| matches!(receiver.expr, Expr::List(_)))
     {
-        return Err(format!("the CEL function {name} is not supported on lists"));
+        return Err(Unsupported::ListFunction(name));
     }
     call.args.iter().try_for_each(|argument| walk(argument, scope))
 }

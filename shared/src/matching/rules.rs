@@ -1,4 +1,4 @@
-//! Whether a webhook's rule is for a request, by operation, resource and scope.
+//! Whether a rule is for a request, by operation, resource and scope.
 
 use crate::Request;
 use crate::description::RuleWithOperations;
@@ -23,8 +23,8 @@ pub fn rule_matches_in_any_version(rule: &RuleWithOperations, request: &Request)
         })
 }
 
-/// Whether one request could match both. Versions are not compared, because an apiserver converts
-/// between them.
+/// Whether one request could match both rules. Versions are not compared, because an apiserver
+/// converts between them.
 pub fn rules_meet(a: &RuleWithOperations, b: &RuleWithOperations) -> bool {
     fn same(a: &str, b: &str) -> bool {
         covers(a, b) || covers(b, a)

@@ -1,0 +1,18 @@
+//! The `dispatch` section, as written.
+
+use std::collections::BTreeMap;
+
+shared::view! {
+    #[serde(deny_unknown_fields)]
+    pub(super) struct Settings {
+        pub(super) webhook_configurations: Vec<String>,
+        pub(super) hooks: BTreeMap<String, HookSettings>,
+    }
+
+    /// What a webhook configuration has no field for.
+    #[serde(deny_unknown_fields)]
+    pub(super) struct HookSettings {
+        pub(super) shadow: bool,
+        pub(super) bearer_token_secret: Option<String>,
+    }
+}
