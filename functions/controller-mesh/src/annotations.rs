@@ -1,6 +1,7 @@
 //! What a pod's annotations ask for. A malformed one is ignored, with a warning.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -16,11 +17,17 @@ const LOG_PATH: &str = "ctrlmesh.kusionstack.io/log-path";
 #[derive(Default)]
 pub(crate) struct Annotations<'a> {
     pub(crate) proxy_resources: Option<Value>,
-    /// Variables for the proxy: each with its value, or to be copied from an app.
-    pub(crate) env_sync: Vec<(&'a str, Option<&'a str>)>,
+    pub(crate) env_sync: Vec<SyncedVariable<'a>>,
     pub(crate) env_inject: Vec<ContainerEnv>,
     pub(crate) log_path: Option<&'a str>,
     pub(crate) warnings: Vec<String>,
+}
+
+/// A variable for the proxy.
+pub(crate) struct SyncedVariable<'a> {
+    pub(crate) name: &'a str,
+    /// `None` to copy the value from an app.
+    pub(crate) value: Option<&'a str>,
 }
 
 shared::view! {
@@ -60,9 +67,12 @@ impl<'a> Annotations<'a> {
         let items = written.get(ENV_SYNC).into_iter().flat_map(|list| list.split(','));
         let items = items.filter(|item| !item.is_empty());
         read.env_sync = items
-            .map(|item| item.split_once('=').map_or((item, None), |(k, v)| (k, Some(v))))
+            .map(|item| match item.split_once('=') {
+                Some((name, value)) => SyncedVariable { name, value: Some(value) },
+                None => SyncedVariable { name: item, value: None },
+            })
             .collect();
-        if read.env_sync.iter().any(|(name, _)| name.is_empty()) {
+        if read.env_sync.iter().any(|variable| variable.name.is_empty()) {
             read.env_sync.clear();
             read.ignore(ENV_SYNC, "a variable has no name");
         }
@@ -76,10 +86,10 @@ impl<'a> Annotations<'a> {
 
     fn json<T: DeserializeOwned>(&mut self, written: &StringMap, key: &str) -> Option<T> {
         let parsed = serde_json::from_str(written.get(key)?);
-        parsed.inspect_err(|error| self.ignore(key, &error.to_string())).ok()
+        parsed.inspect_err(|error| self.ignore(key, error)).ok()
     }
 
-    fn ignore(&mut self, key: &str, problem: &str) {
+    fn ignore(&mut self, key: &str, problem: impl Display) {
         self.warnings.push(format!("annotation {key} is ignored: {problem}"));
     }
 }

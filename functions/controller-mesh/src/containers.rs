@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use shared::patch::{items, named, text};
 
-use crate::annotations::Annotations;
-use crate::pod::{INIT, KUBECONFIG_FOLDER, PROXY, apps};
+use crate::annotations::{Annotations, SyncedVariable};
+use crate::pod::{INIT, KUBECONFIG_FOLDER, PROXY, Routing, apps, env_var};
 use crate::real_kubeconfig::RealKubeconfig;
 use crate::refusal::Refusal;
 use crate::settings::Settings;
@@ -26,16 +26,16 @@ const PROXY_SWITCHES: [&str; 8] = [
 ];
 
 /// Everything besides the pod that injection depends on.
-pub(crate) struct Recipe<'a> {
+pub(crate) struct InjectionInputs<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) config: &'a ShardingConfig,
     pub(crate) annotations: &'a Annotations<'a>,
     pub(crate) real_kubeconfig: Option<RealKubeconfig<'a>>,
-    pub(crate) uses_iptables: bool,
+    pub(crate) routing: Routing,
 }
 
-impl Recipe<'_> {
-    pub(crate) fn proxy(&self, pod: &Value) -> Result<Value, Refusal> {
+impl InjectionInputs<'_> {
+    pub(crate) fn proxy_container(&self, pod: &Value) -> Result<Value, Refusal> {
         let env = self.proxy_env(pod)?;
         let (mut args, mut mounts) = (Vec::new(), Vec::new());
         if let Some(controller) = &self.config.spec.controller {
@@ -64,11 +64,11 @@ impl Recipe<'_> {
         Ok(with_lists(proxy, [("args", args), ("env", env), ("volumeMounts", mounts)]))
     }
 
-    pub(crate) fn init(&self, pod: &Value) -> Result<Value, Refusal> {
+    pub(crate) fn init_container(&self, pod: &Value) -> Result<Value, Refusal> {
         let mut env = apiserver_address(pod)?;
-        env.extend(entries(pod, ENABLE_WEBHOOK).next().cloned());
+        env.extend(env_entries(pod, ENABLE_WEBHOOK).next().cloned());
         if let Some(webhook) = &self.config.spec.webhook {
-            env.push(literal("INBOUND_WEBHOOK_PORT", &webhook.port.to_string()));
+            env.push(env_var("INBOUND_WEBHOOK_PORT", &webhook.port.to_string()));
         }
         let init = json!({
             "name": INIT,
@@ -87,21 +87,19 @@ impl Recipe<'_> {
             field("POD_NAMESPACE", "metadata.namespace"),
             field("POD_IP", "status.podIP"),
         ];
-        env.extend(self.uses_iptables.then(|| literal(ENABLE_IPTABLES, "true")));
+        if self.routing == Routing::Iptables {
+            env.push(env_var(ENABLE_IPTABLES, "true"));
+        }
         env.extend(self.settings.extra_env.iter().cloned());
-        for &(name, value) in &self.annotations.env_sync {
+        for &SyncedVariable { name, value } in &self.annotations.env_sync {
             let copied =
-                || Some(text(&entries(pod, name).next()?["value"])).filter(|v| !v.is_empty());
-            env.extend(value.or_else(copied).map(|value| literal(name, value)));
+                || Some(text(&env_entries(pod, name).next()?["value"])).filter(|v| !v.is_empty());
+            env.extend(value.or_else(copied).map(|value| env_var(name, value)));
         }
         env.extend(apiserver_address(pod)?);
-        env.extend(PROXY_SWITCHES.iter().filter_map(|name| entries(pod, name).next().cloned()));
+        env.extend(PROXY_SWITCHES.iter().filter_map(|name| env_entries(pod, name).next().cloned()));
         Ok(env)
     }
-}
-
-pub(crate) fn literal(name: &str, value: &str) -> Value {
-    json!({"name": name, "value": value})
 }
 
 fn with_lists<const N: usize>(mut container: Value, lists: [(&str, Vec<Value>); N]) -> Value {
@@ -112,7 +110,7 @@ fn with_lists<const N: usize>(mut container: Value, lists: [(&str, Vec<Value>); 
 }
 
 /// The first entry for a variable in each app that has one.
-fn entries<'a>(pod: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
+fn env_entries<'a>(pod: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
     apps(pod).filter_map(move |app| named(&app["env"], name))
 }
 
@@ -120,9 +118,11 @@ fn entries<'a>(pod: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value>
 fn apiserver_address(pod: &Value) -> Result<Vec<Value>, Refusal> {
     let mut address = Vec::new();
     for name in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"] {
-        let Some(first) = entries(pod, name).next() else { continue };
+        let Some(first) = env_entries(pod, name).next() else { continue };
         let earlier = text(&first["value"]);
-        if let Some(later) = entries(pod, name).map(|e| text(&e["value"])).find(|v| *v != earlier) {
+        if let Some(later) =
+            env_entries(pod, name).map(|e| text(&e["value"])).find(|v| *v != earlier)
+        {
             return Err(Refusal::new(format!("found multiple {name} values: {earlier}, {later}")));
         }
         address.push(first.clone());

@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use shared::Context;
 use shared::cluster::Resource;
 use shared::patch::{Edit, named, text};
+use shared::view::Metadata;
 
-use crate::pod::{
-    DISABLE_ARG, DISABLE_ENV, KUBECONFIG_FOLDER, Metadata, VOLUMES, WATCHING, apps_mut,
-};
+use crate::pod::{DISABLE_ARG, DISABLE_ENV, KUBECONFIG_FOLDER, VOLUMES, WATCHING, apps_mut};
 use crate::refusal::Refusal;
 
 pub(crate) const CONFIG_MAPS: Resource = Resource::new("", "v1", "configmaps");
@@ -40,10 +39,10 @@ pub(crate) fn mount(pod: &mut Value, metadata: &Metadata, name: &str) -> Result<
     let file = format!("{KUBECONFIG_FOLDER}/{name}.yaml");
     for app in apps_mut(pod)? {
         app.add_if_absent(&["volumeMounts"], &mount)?;
-        if !metadata.has(DISABLE_ARG) {
+        if metadata.label(DISABLE_ARG) != "true" {
             set_flag(app.list_at(&["args"])?, &file);
         }
-        if !metadata.has(DISABLE_ENV) {
+        if metadata.label(DISABLE_ENV) != "true" {
             app.set_env("KUBECONFIG", &file)?;
         }
     }
@@ -61,7 +60,7 @@ fn set_flag(args: &mut Vec<Value>, file: &str) {
             continue;
         }
         if arg == flag {
-            // Its value is the next argument.
+            // The flag's value is the next argument.
             written.next();
         }
         args.push(wanted.clone());
@@ -71,19 +70,26 @@ fn set_flag(args: &mut Vec<Value>, file: &str) {
     }
 }
 
-pub(crate) async fn is_missing(
+/// Whether a review has to create the fake kubeconfig's ConfigMap.
+#[derive(PartialEq)]
+pub(crate) enum Creation {
+    Needed,
+    NotNeeded,
+}
+
+pub(crate) async fn look_up(
     context: &Context<'_>,
     namespace: &str,
     name: &str,
-) -> Result<bool, Refusal> {
+) -> Result<Creation, Refusal> {
     match context.get(CONFIG_MAPS, Some(namespace), name).await {
-        Ok(IgnoredAny) => Ok(false),
-        Err(error) if error.is_not_found() => Ok(true),
-        Err(error) => Err(Refusal::of_call(&format!("fail to get configMap {name}"), &error)),
+        Ok(IgnoredAny) => Ok(Creation::NotNeeded),
+        Err(error) if error.is_not_found() => Ok(Creation::Needed),
+        Err(error) => Err(Refusal::of_call(format!("fail to get configMap {name}"), error)),
     }
 }
 
-/// Another pod's review may get there first, which is as good.
+/// Creates the ConfigMap, unless another pod's review has just done so.
 pub(crate) async fn create(
     context: &Context<'_>,
     namespace: &str,
@@ -97,7 +103,7 @@ pub(crate) async fn create(
     });
     match context.create::<IgnoredAny>(CONFIG_MAPS, Some(namespace), &config_map).await {
         Err(error) if !error.is_conflict() => {
-            Err(Refusal::of_call(&format!("fail to apply configMap {name}"), &error))
+            Err(Refusal::of_call(format!("fail to apply configMap {name}"), error))
         }
         _ => Ok(()),
     }

@@ -2,37 +2,43 @@
 
 use serde_json::{Value, json};
 use shared::patch::{Edit, WrongShape, check_mounts, items, named, text};
+use shared::view::Metadata;
 
 use crate::annotations::ContainerEnv;
-use crate::containers::Recipe;
+use crate::containers::InjectionInputs;
 use crate::fake_kubeconfig;
-use crate::pod::{CONTAINERS, INIT, INJECTED, Metadata, PROXY, VOLUMES, apps_mut};
+use crate::pod::{CONTAINERS, INIT, INJECTED, PROXY, Routing, VOLUMES, apps_mut};
 use crate::refusal::Refusal;
 
 const LOG_VOLUME: &str = "app-shared-logs";
 
-pub(crate) fn inject(pod: &mut Value, metadata: &Metadata, recipe: &Recipe) -> Result<(), Refusal> {
-    // Both containers copy from the apps, so they come before the apps are edited.
+pub(crate) fn inject(
+    pod: &mut Value,
+    metadata: &Metadata,
+    inputs: &InjectionInputs,
+) -> Result<(), Refusal> {
+    // The proxy and the init container copy from the apps, so they are built before
+    // the apps are edited.
     if named(&pod["spec"]["containers"], PROXY).is_none() {
-        let proxy = recipe.proxy(pod)?;
-        // First, so that its postStart hook holds back the apps.
+        let proxy = inputs.proxy_container(pod)?;
+        // The proxy goes first, so that its postStart hook holds back the apps.
         pod.list_at(CONTAINERS)?.insert(0, proxy);
     }
-    if !recipe.uses_iptables {
-        fake_kubeconfig::mount(pod, metadata, &recipe.settings.fake_kubeconfig)?;
+    if inputs.routing == Routing::FakeKubeconfig {
+        fake_kubeconfig::mount(pod, metadata, &inputs.settings.fake_kubeconfig)?;
     } else if named(&pod["spec"]["initContainers"], INIT).is_none() {
-        let init = recipe.init(pod)?;
+        let init = inputs.init_container(pod)?;
         pod.list_at(&["spec", "initContainers"])?.insert(0, init);
     }
-    if let Some(kubeconfig) = &recipe.real_kubeconfig {
+    if let Some(kubeconfig) = &inputs.real_kubeconfig {
         apps_mut(pod)?.try_for_each(|app| app.set_mounts(kubeconfig.volume, Vec::new()))?;
     }
-    set_env(pod, &recipe.annotations.env_inject)?;
-    pod.set_label(INJECTED, &recipe.config.metadata.name)?;
-    if let Some(path) = recipe.annotations.log_path {
+    set_env(pod, &inputs.annotations.env_inject)?;
+    pod.set_label(INJECTED, &inputs.config.metadata.name)?;
+    if let Some(path) = inputs.annotations.log_path {
         share_logs(pod, path)?;
     }
-    check_mounts(pod).map_err(|clash| Refusal::new(clash.to_string()))
+    check_mounts(pod).map_err(|clash| Refusal::Mounts(clash.into()))
 }
 
 fn set_env(pod: &mut Value, wanted: &[ContainerEnv]) -> Result<(), WrongShape> {

@@ -1,17 +1,17 @@
 //! The labels of controller-mesh, and the parts of a pod that it reads.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use shared::patch::{Edit, WrongShape, items};
-use shared::view::Strings;
+use shared::view::Metadata;
 
 pub(crate) const ENABLE_PROXY: &str = "ctrlmesh.kusionstack.io/enable-proxy";
-pub(crate) const ENABLE_IPTABLES: &str = "ctrlmesh.kusionstack.io/enable-iptables";
+const ENABLE_IPTABLES: &str = "ctrlmesh.kusionstack.io/enable-iptables";
 pub(crate) const DISABLE_ARG: &str = "ctrlmesh.kusionstack.io/disable-fake-kubeconfig-arg";
 pub(crate) const DISABLE_ENV: &str = "ctrlmesh.kusionstack.io/disable-fake-kubeconfig-env";
 pub(crate) const KUBECONFIG_VOLUME: &str = "ctrlmesh.kusionstack.io/kubeconfig-volume";
-/// The manager sees no object without it.
+/// The manager sees no object that lacks this label.
 pub(crate) const WATCHING: &str = "ctrlmesh.kusionstack.io/watching";
-/// The manager routes by it.
+/// Names the pod's ShardingConfig. The manager routes by this label.
 pub(crate) const INJECTED: &str = "ctrlmesh.kusionstack.io/sharding-config-injected";
 
 pub(crate) const PROXY: &str = "ctrlmesh-proxy";
@@ -27,30 +27,27 @@ shared::view! {
     pub(crate) struct Pod {
         pub(crate) metadata: Metadata,
     }
+}
 
-    pub(crate) struct Metadata {
-        pub(crate) name: String,
-        pub(crate) labels: Strings,
-        pub(crate) annotations: Strings,
-        pub(crate) owner_references: Vec<Owner>,
-    }
+/// How the apps' API calls reach the proxy.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Routing {
+    FakeKubeconfig,
+    Iptables,
+}
 
-    pub(crate) struct Owner {
-        pub(crate) api_version: String,
-        pub(crate) kind: String,
-        pub(crate) name: String,
-        pub(crate) controller: bool,
+impl Routing {
+    pub(crate) fn of(pod: &Metadata) -> Self {
+        if pod.label(ENABLE_IPTABLES) == "true" { Self::Iptables } else { Self::FakeKubeconfig }
     }
 }
 
-impl Metadata {
-    /// Whether a label that is a switch is on.
-    pub(crate) fn has(&self, switch: &str) -> bool {
-        self.labels.get(switch).is_some_and(|value| value == "true")
-    }
+/// An item of a container's `env`, with a literal value.
+pub(crate) fn env_var(name: &str, value: &str) -> Value {
+    json!({"name": name, "value": value})
 }
 
-/// The pod's own containers.
+/// The apps: the pod's own containers, without the proxy.
 pub(crate) fn apps(pod: &Value) -> impl Iterator<Item = &Value> {
     items(&pod["spec"]["containers"]).iter().filter(|container| container["name"] != PROXY)
 }

@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 
 pub(crate) struct RealKubeconfig<'a> {
     pub(crate) volume: &'a str,
-    /// Its path in the volume.
+    /// The kubeconfig's path in the volume.
     pub(crate) file: String,
 }
 
@@ -28,8 +28,8 @@ pub(crate) async fn find<'a>(
     pod: &Value,
     volume: &'a str,
 ) -> Result<RealKubeconfig<'a>, Refusal> {
-    let what = format!("get kubeconfig from volume {volume} error:");
-    let refuse = |problem: &str| Refusal::new(format!("{what} {problem}"));
+    let prefix = format!("get kubeconfig from volume {volume} error:");
+    let refuse = |problem: &str| Refusal::new(format!("{prefix} {problem}"));
 
     let source = named(&pod["spec"]["volumes"], volume);
     let source = source.ok_or_else(|| refuse("the pod has no such volume"))?;
@@ -38,7 +38,7 @@ pub(crate) async fn find<'a>(
     }
     let name = text(&source["configMap"]["name"]);
     let config_map = context.get(CONFIG_MAPS, Some(namespace), name).await;
-    let ConfigMap { data } = config_map.map_err(|error| Refusal::of_call(&what, &error))?;
+    let ConfigMap { data } = config_map.map_err(|error| Refusal::of_call(&prefix, error))?;
     if data.len() > 1 {
         return Err(Refusal::new(format!("kubeconfig config map {name} data size > 1")));
     }

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 use shared::Context;
 use shared::cluster::Resource;
 use shared::patch::{Edit, WrongShape, items, strategic};
-use shared::view::{self, Strings};
+use shared::view::{Metadata, Strings};
 
-use crate::pod::Metadata;
 use crate::refusal::Refusal;
 
 pub(crate) const STATEFUL_SETS: Resource = Resource::new("apps", "v1", "statefulsets");
@@ -16,14 +15,15 @@ pub(crate) const REVISIONS: Resource = Resource::new("apps", "v1", "controllerre
 const ROLL_EXPECTED: &str = "ctrlmesh.kusionstack.io/roll-expected";
 const REVISION_LABEL: &str = "controller-revision-hash";
 
-/// What an apiserver's plugins fill in from a class. They run again after a webhook's change, and
-/// refuse a pod that has the values of another class.
-const DERIVED: [(&str, &[&str]); 2] =
+/// Each field that names a class, with the fields that an apiserver's plugins fill in from that
+/// class. The plugins run again after a webhook's change, and refuse a pod that has the
+/// values of another class.
+const FIELDS_FROM_CLASS: [(&str, &[&str]); 2] =
     [("priorityClassName", &["priority", "preemptionPolicy"]), ("runtimeClassName", &["overhead"])];
 
 shared::view! {
     struct StatefulSet {
-        metadata: view::Metadata,
+        metadata: Metadata,
         spec: SetSpec,
     }
 
@@ -37,10 +37,10 @@ shared::view! {
     }
 
     struct ClaimTemplate {
-        metadata: view::Metadata,
+        metadata: Metadata,
     }
 
-    struct Expected {
+    struct Plan {
         update_revision: String,
         pod_revision: Strings,
     }
@@ -50,28 +50,35 @@ shared::view! {
     }
 }
 
-/// Moves `pod` to the revision that its StatefulSet expects, if any. `Ok` may hold a warning.
+/// A StatefulSet's annotation cannot be read. Its pod stays on the new revision, with a warning.
+#[derive(Debug, thiserror::Error)]
+#[error("annotation {ROLL_EXPECTED} of StatefulSet {stateful_set} is ignored: it is malformed")]
+pub(crate) struct MalformedPlan {
+    stateful_set: String,
+    source: serde_json::Error,
+}
+
+/// Moves `pod` to the revision that its StatefulSet expects, if any.
 pub(crate) async fn restore(
     context: &Context<'_>,
     namespace: &str,
     metadata: &mut Metadata,
     pod: &mut Value,
-) -> Result<Option<String>, Refusal> {
+) -> Result<Option<MalformedPlan>, Refusal> {
     let Some(owner) = stateful_set_of(metadata) else { return Ok(None) };
-    let set: StatefulSet =
-        context.get(STATEFUL_SETS, Some(namespace), owner).await.map_err(|e| {
-            Refusal::of_call(&format!("cannot get StatefulSet {namespace}/{owner}:"), &e)
-        })?;
+    let set: StatefulSet = context
+        .get(STATEFUL_SETS, Some(namespace), owner)
+        .await
+        .map_err(|e| Refusal::of_call(format!("cannot get StatefulSet {namespace}/{owner}:"), e))?;
     let plan = set.metadata.annotations.get(ROLL_EXPECTED);
     let Some(plan) = plan.filter(|_| set.spec.update_strategy.r#type == "OnDelete") else {
         return Ok(None);
     };
-    let Ok(plan) = serde_json::from_str::<Expected>(plan) else {
-        return Ok(Some(format!(
-            "annotation {ROLL_EXPECTED} of StatefulSet {owner} is ignored: it is malformed"
-        )));
+    let plan: Plan = match serde_json::from_str(plan) {
+        Ok(plan) => plan,
+        Err(source) => return Ok(Some(MalformedPlan { stateful_set: owner.to_owned(), source })),
     };
-    let current = metadata.labels.get(REVISION_LABEL).map_or("", String::as_str);
+    let current = metadata.label(REVISION_LABEL);
     let expected = plan.pod_revision.get(&metadata.name).map_or("", String::as_str);
     if plan.update_revision.is_empty() || expected.is_empty() || expected == current {
         return Ok(None);
@@ -80,30 +87,34 @@ pub(crate) async fn restore(
     let get = |name| context.get::<Revision>(REVISIONS, Some(namespace), name);
     let (to, from) = join(get(expected), get(current)).await;
     let to = to.map_err(|error| {
-        Refusal::of_call(&format!("cannot find old ControllerRevision {expected}:"), &error)
+        Refusal::of_call(format!("cannot find old ControllerRevision {expected}:"), error)
     })?;
     let from = from.map_err(|error| {
         let pod = format!("{namespace}/{}", metadata.name);
-        Refusal::of_call(&format!("cannot find ControllerRevision {current} by pod {pod}:"), &error)
+        Refusal::of_call(format!("cannot find ControllerRevision {current} by pod {pod}:"), error)
     })?;
     let (from, to) = (template(current, &from, &set)?, template(expected, &to, &set)?);
-    for (class, derived) in DERIVED {
+    for (class, derived) in FIELDS_FROM_CLASS {
         if from["spec"][class] != to["spec"][class] {
             pod.map_at(&["spec"])?.retain(|field, _| !derived.contains(&field.as_str()));
         }
     }
-    strategic::rebase(pod, &from, &to)
-        .map_err(|e| Refusal::new(format!("cannot restore ControllerRevision {expected}: {e}")))?;
+    strategic::rebase(pod, &from, &to).map_err(|error| Refusal::Rollout {
+        revision: expected.to_owned(),
+        source: error.into(),
+    })?;
 
     pod.set_label(REVISION_LABEL, expected)?;
     metadata.labels.0.insert(REVISION_LABEL.to_owned(), expected.to_owned());
     Ok(None)
 }
 
-/// Other groups have a kind of that name too, with other revisions.
+/// The name of the pod's StatefulSet. Other groups than `apps` have that kind too, but their
+/// revisions differ.
 fn stateful_set_of(metadata: &Metadata) -> Option<&str> {
-    let owner = metadata.owner_references.iter().find(|owner| owner.controller)?;
-    (owner.kind == "StatefulSet" && owner.api_version.starts_with("apps/")).then_some(&owner.name)
+    let owner = metadata.controller()?;
+    (owner.kind() == "StatefulSet" && owner.api_version().starts_with("apps/"))
+        .then_some(owner.name())
 }
 
 /// A revision's pod spec, without the volumes in whose place the StatefulSet puts its claims.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use shared::config::{ConfigError, Section};
 use shared::text::is_dns_label;
 
-use crate::containers::literal;
+use crate::pod::env_var;
 use crate::quantity::Quantity;
 
 #[derive(Debug)]
@@ -31,7 +31,7 @@ shared::view! {
         proxy_extra_envs: String,
         fake_kubeconfig: Option<String>,
         revision_rollout: bool,
-        /// Without effect upstream too.
+        /// Accepted and ignored, as upstream does.
         #[serde(rename = "proxyLogv")]
         _proxy_logv: u32,
     }
@@ -71,7 +71,7 @@ impl Settings {
                 _ => "Always",
             },
             proxy_resources: json!({"requests": amounts, "limits": amounts}),
-            extra_env: pairs.map(|(name, value)| literal(name, value)).collect(),
+            extra_env: pairs.map(|(name, value)| env_var(name, value)).collect(),
             fake_kubeconfig,
             revision_rollout: written.revision_rollout,
         })

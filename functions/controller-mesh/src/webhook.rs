@@ -9,10 +9,10 @@ use shared::review::Operation;
 use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
 use crate::annotations::Annotations;
-use crate::containers::Recipe;
-use crate::fake_kubeconfig::{self, CONFIG_MAPS};
+use crate::containers::InjectionInputs;
+use crate::fake_kubeconfig::{self, CONFIG_MAPS, Creation};
 use crate::inject::inject;
-use crate::pod::{ENABLE_IPTABLES, ENABLE_PROXY, KUBECONFIG_VOLUME, Pod, WATCHING};
+use crate::pod::{ENABLE_PROXY, KUBECONFIG_VOLUME, Pod, Routing, WATCHING};
 use crate::real_kubeconfig;
 use crate::refusal::Refusal;
 use crate::rollout::{self, REVISIONS, STATEFUL_SETS};
@@ -37,8 +37,8 @@ impl Webhook for ControllerMesh {
     }
 
     fn describe(&self) -> Description {
-        // Not reinvoked: the sidecars of later mutators would be taken for apps, and be given a
-        // flag that they do not know.
+        // The hook is not reinvoked: the sidecars of later mutators would be taken for apps, and be
+        // given a flag that they do not know.
         let mut hook = Hook::new("inject")
             .on(&[Operation::Create], "v1", &["pods"])
             .only_labelled(ENABLE_PROXY, Some("true"));
@@ -75,60 +75,65 @@ impl ControllerMesh {
         let mut draft = Draft::of(request)?;
         let Pod { mut metadata } = draft.view()?;
         let mut verdict = Verdict::allow();
-        if !metadata.has(ENABLE_PROXY) {
+        if metadata.label(ENABLE_PROXY) != "true" {
             return Ok(verdict.into());
         }
         let pod = &mut draft.object;
-        // Before the match, since a selector may ask for it.
+        // The label is set before a ShardingConfig is chosen, since a selector may ask for it.
         pod.set_label(WATCHING, "true")?;
         metadata.labels.0.insert(WATCHING.to_owned(), "true".to_owned());
-        let uses_iptables = metadata.has(ENABLE_IPTABLES);
+        let routing = Routing::of(&metadata);
         let kubeconfig_volume = metadata.labels.get(KUBECONFIG_VOLUME).cloned();
 
         // Rollout comes before anything reads the spec, or a revision's args would erase our flag.
-        let own_lookups = async {
+        let pod_lookups = async {
             if settings.revision_rollout {
                 let warning = rollout::restore(context, namespace, &mut metadata, pod).await?;
-                verdict.warnings.extend(warning);
+                verdict.warnings.extend(warning.as_ref().map(ToString::to_string));
             }
             Ok::<_, Refusal>(match &kubeconfig_volume {
                 Some(volume) => Some(real_kubeconfig::find(context, namespace, pod, volume).await),
                 None => None,
             })
         };
-        let must_create = async {
-            if uses_iptables || request.dry_run {
-                return Ok(false);
+        let creation = async {
+            if routing == Routing::Iptables || request.dry_run {
+                return Ok(Creation::NotNeeded);
             }
-            fake_kubeconfig::is_missing(context, namespace, &settings.fake_kubeconfig).await
+            fake_kubeconfig::look_up(context, namespace, &settings.fake_kubeconfig).await
         };
         let configs = context.list(SHARDING_CONFIGS, Some(namespace), None);
-        let (own_lookups, configs, must_create) = join3(own_lookups, configs, must_create).await;
+        let (pod_lookups, configs, creation) = join3(pod_lookups, configs, creation).await;
 
-        let real_kubeconfig = own_lookups?;
+        let real_kubeconfig = pod_lookups?;
         let configs = configs.map_err(|error| {
-            Refusal::of_call(&format!("cannot list ShardingConfigs in {namespace}:"), &error)
+            Refusal::of_call(format!("cannot list ShardingConfigs in {namespace}:"), error)
         })?;
         let config = sharding::select(&configs, &metadata.labels)?;
-        self.check_supported(pod, uses_iptables)?;
+        self.check_supported(pod, routing)?;
         let annotations = Annotations::read(&metadata.annotations);
         let real_kubeconfig = real_kubeconfig.transpose()?;
-        let recipe =
-            Recipe { settings, config, annotations: &annotations, real_kubeconfig, uses_iptables };
-        inject(pod, &metadata, &recipe)?;
+        let inputs = InjectionInputs {
+            settings,
+            config,
+            annotations: &annotations,
+            real_kubeconfig,
+            routing,
+        };
+        inject(pod, &metadata, &inputs)?;
 
-        if must_create? {
+        if creation? == Creation::Needed {
             fake_kubeconfig::create(context, namespace, &settings.fake_kubeconfig).await?;
         }
         Ok(draft.finish(annotations.warnings.into_iter().fold(verdict, Verdict::warn)))
     }
 
-    fn check_supported(&self, pod: &Value, uses_iptables: bool) -> Result<(), Refusal> {
+    fn check_supported(&self, pod: &Value, routing: Routing) -> Result<(), Refusal> {
         if pod["spec"]["hostNetwork"] == true {
             return Err(Refusal::new("can not use ControllerMesh for Pod with host network"));
         }
         // Without the init container, the apps' calls would bypass the proxy.
-        if uses_iptables && self.settings.init_image.is_empty() {
+        if routing == Routing::Iptables && self.settings.init_image.is_empty() {
             return Err(Refusal::new(
                 "the images for ControllerMesh init or proxy container have not set in args",
             ));

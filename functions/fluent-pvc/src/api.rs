@@ -4,7 +4,7 @@ use serde_json::Value;
 use shared::cluster::Resource;
 use shared::description::Hook;
 use shared::review::Operation;
-use shared::view::{Metadata, Strings};
+use shared::view::Metadata;
 
 const GROUP: &str = "fluent-pvc-operator.tech.zozo.com";
 pub(crate) const API_VERSION: &str = "fluent-pvc-operator.tech.zozo.com/v1alpha1";
@@ -24,17 +24,8 @@ pub(crate) fn pod_hook(name: &str) -> Hook {
 }
 
 shared::view! {
-    pub(crate) struct Stored {
-        pub(crate) name: String,
-        pub(crate) uid: String,
-        pub(crate) resource_version: String,
-        pub(crate) labels: Strings,
-        pub(crate) finalizers: Vec<String>,
-        deletion_timestamp: Option<String>,
-    }
-
     pub(crate) struct FluentPvc {
-        pub(crate) metadata: Stored,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: Template,
     }
 
@@ -50,11 +41,11 @@ shared::view! {
     }
 
     pub(crate) struct Claim {
-        pub(crate) metadata: Stored,
+        pub(crate) metadata: Metadata,
     }
 
     pub(crate) struct Binding {
-        pub(crate) metadata: Stored,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: BindingSpec,
         pub(crate) status: BindingStatus,
     }
@@ -107,10 +98,17 @@ shared::view! {
     }
 }
 
-impl Stored {
-    pub(crate) fn is_terminating(&self) -> bool {
-        self.deletion_timestamp.is_some()
-    }
+/// Why a new pod may not use a binding. The message follows the binding's name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum UnusableBinding {
+    #[error("does not exist")]
+    Missing,
+    #[error("is being deleted")]
+    Terminating,
+    #[error("belongs to another FluentPVC")]
+    OtherFluentPvc,
+    #[error("belongs to another pod")]
+    OtherPod,
 }
 
 impl Template {
@@ -120,21 +118,21 @@ impl Template {
 }
 
 impl Binding {
-    /// Whether the operator has yet to find its pod.
+    /// Whether the operator has yet to find the binding's pod.
     pub(crate) fn is_unbound(&self) -> bool {
         self.spec.pod.uid.is_empty()
     }
 
-    /// Why a new pod of this FluentPVC may not use the binding, if it may not.
-    pub(crate) fn obstacle(&self, fluent_pvc: &str) -> Option<&'static str> {
+    /// Checks that a new pod of this FluentPVC may use the binding.
+    pub(crate) fn check_usable(&self, fluent_pvc: &str) -> Result<(), UnusableBinding> {
         if self.metadata.is_terminating() {
-            Some("is being deleted")
+            Err(UnusableBinding::Terminating)
         } else if self.spec.fluent_pvc.name != fluent_pvc {
-            Some("belongs to another FluentPVC")
+            Err(UnusableBinding::OtherFluentPvc)
         } else if !self.is_unbound() {
-            Some("belongs to another pod")
+            Err(UnusableBinding::OtherPod)
         } else {
-            None
+            Ok(())
         }
     }
 }

@@ -10,18 +10,18 @@ const CONTAINERS: &[&str] = &["spec", "containers"];
 
 /// Whether this admission has injected the pod before.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pass {
-    /// The template's volumes, sidecar and mounts replace their namesakes.
+pub(crate) enum Invocation {
+    /// The template's volumes, sidecar and mounts replace the pod's of the same names.
     First,
     /// Only what is missing is added: other mutators and defaulting have edited the rest since.
-    Again,
+    Repeated,
 }
 
 pub(crate) fn inject(
     pod: &mut Value,
     template: &Template,
     claim: &str,
-    pass: Pass,
+    invocation: Invocation,
 ) -> Result<(), WrongShape> {
     pod.set_label(BINDING_LABEL, claim)?;
 
@@ -30,16 +30,18 @@ pub(crate) fn inject(
     let volumes = template.common_volumes.iter().chain([&claim_volume]);
     let sidecar = (CONTAINERS, &template.sidecar_container_template);
     for (list, item) in volumes.map(|volume| (VOLUMES, volume)).chain([sidecar]) {
-        match pass {
-            Pass::First => pod.upsert(list, item.clone())?,
-            Pass::Again => pod.add_if_absent(list, item)?,
+        match invocation {
+            Invocation::First => pod.upsert(list, item.clone())?,
+            Invocation::Repeated => pod.add_if_absent(list, item)?,
         }
     }
 
     let mounts = mounts_by_volume(template);
     for container in pod.list_at(CONTAINERS)? {
         for (volume, mounts) in &mounts {
-            if pass == Pass::First || named(&container["volumeMounts"], volume).is_none() {
+            if invocation == Invocation::First
+                || named(&container["volumeMounts"], volume).is_none()
+            {
                 container.set_mounts(volume, mounts.clone())?;
             }
         }

@@ -1,6 +1,7 @@
 //! The mutating webhook: look up, build the whole pod, and only then write.
 
 use futures_util::future::join;
+use shared::cluster::ClusterError;
 use shared::config::{ConfigError, Section};
 use shared::description::Description;
 use shared::patch::{Draft, WrongShape, check_mounts};
@@ -9,9 +10,9 @@ use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 
 use crate::api::{self, BINDING_LABEL, BINDINGS, CLAIMS, FLUENT_PVCS, NAME_LABEL};
 use crate::api::{Binding, FluentPvc, Pod};
-use crate::inject::{Pass, inject};
+use crate::inject::{Invocation, inject};
 use crate::name;
-use crate::provision::Pair;
+use crate::provision::{ProvisionError, Provisioner};
 use crate::settings::{SECTION, Settings};
 
 /// The `fluent-pvc-mutate` endpoint.
@@ -33,14 +34,14 @@ impl Webhook for Mutator {
 
     fn describe(&self) -> Description {
         let mut hook = api::pod_hook("inject");
-        // So that containers which later mutators add get the mounts too.
+        // Reinvocation gives the mounts to containers that later mutators add.
         hook.reinvoke = true;
-        // Three writes in a row, and the time to undo one.
+        // The timeout covers three writes in a row, and undoing one.
         hook.timeout_seconds = 10;
         Description::default()
             .hook(hook)
             .needs(&["get"], FLUENT_PVCS)
-            // For blockOwnerDeletion, where OwnerReferencesPermissionEnforcement is on.
+            // Setting blockOwnerDeletion takes this right where OwnerReferencesPermissionEnforcement is on.
             .needs(&["update"], FLUENT_PVCS.sub("finalizers"))
             .needs(&["get", "create", "patch", "delete"], CLAIMS)
             .needs(&["get", "list", "create"], BINDINGS)
@@ -54,15 +55,19 @@ impl Webhook for Mutator {
         }
         match self.mutate(request, context).await {
             Ok(mutation) => Ok(mutation),
-            Err(Stop::Refused(status)) => Ok(Verdict::deny(status).into()),
-            Err(Stop::Failed(failure)) => Err(failure),
+            Err(NotAdmitted::Denied(status)) => Ok(Verdict::deny(status).into()),
+            Err(NotAdmitted::Failed(error)) => Err(Failure::new(error.to_string())),
         }
     }
 }
 
 impl Mutator {
-    async fn mutate(&self, request: &Request, context: &Context<'_>) -> Result<Mutation, Stop> {
-        let mut draft = Draft::of(request).map_err(Stop::Refused)?;
+    async fn mutate(
+        &self,
+        request: &Request,
+        context: &Context<'_>,
+    ) -> Result<Mutation, NotAdmitted> {
+        let mut draft = Draft::of(request).map_err(NotAdmitted::Denied)?;
         let pod: Pod = draft.view()?;
         if pod.spec.containers.is_empty() {
             return Err(forbid("pod has no containers".to_owned()));
@@ -73,22 +78,23 @@ impl Mutator {
         let (fluent_pvc, bindings) = look_up(context, &request.namespace, wanted).await?;
         check_usable(&fluent_pvc, &pod)?;
 
-        let (name, pass) = match earlier_claim(&pod, &fluent_pvc, &bindings, request.dry_run) {
-            Some(name) => (name.to_owned(), Pass::Again),
-            None => (name::for_review(wanted, &request.uid), Pass::First),
+        let (name, invocation) = match earlier_claim(&pod, &fluent_pvc, &bindings, request) {
+            Some(name) => (name.to_owned(), Invocation::Repeated),
+            None => (name::for_review(wanted, &request.uid), Invocation::First),
         };
-        inject(&mut draft.object, &fluent_pvc.spec, &name, pass)?;
+        inject(&mut draft.object, &fluent_pvc.spec, &name, invocation)?;
         check_mounts(&draft.object)
             .map_err(|clash| forbid(format!("with FluentPVC {}, {clash}", Quoted(wanted))))?;
 
         let mut verdict = Verdict::allow();
-        if pass == Pass::First {
+        if invocation == Invocation::First {
             let namespace = &request.namespace;
             self.check_cap(namespace, &bindings, &name)?;
             if !request.dry_run {
-                let pair = Pair { context, fluent_pvc: &fluent_pvc, namespace, name: &name };
-                if let Some(warning) = pair.provision().await.map_err(Stop::Failed)? {
-                    verdict = verdict.warn(warning);
+                let provisioner =
+                    Provisioner { context, fluent_pvc: &fluent_pvc, namespace, name: &name };
+                if let Some(warning) = provisioner.provision().await? {
+                    verdict = verdict.warn(warning.to_string());
                 }
                 verdict.note = Some(format!("provisioned {name}"));
             }
@@ -97,7 +103,12 @@ impl Mutator {
     }
 
     /// A review that is delivered again adds nothing, so its own binding does not count.
-    fn check_cap(&self, namespace: &str, bindings: &[Binding], own: &str) -> Result<(), Stop> {
+    fn check_cap(
+        &self,
+        namespace: &str,
+        bindings: &[Binding],
+        own: &str,
+    ) -> Result<(), NotAdmitted> {
         let others = bindings.iter().filter(|binding| binding.metadata.name != own);
         let unbound = others.filter(|binding| binding.is_unbound()).count();
         if unbound < self.max_unbound {
@@ -117,27 +128,27 @@ async fn look_up(
     context: &Context<'_>,
     namespace: &str,
     name: &str,
-) -> Result<(FluentPvc, Vec<Binding>), Stop> {
+) -> Result<(FluentPvc, Vec<Binding>), NotAdmitted> {
     let (fluent_pvc, bindings) =
         join(context.get(FLUENT_PVCS, None, name), context.list(BINDINGS, Some(namespace), None))
             .await;
-    let fluent_pvc = fluent_pvc.map_err(|error| {
-        let cause = format!("cannot get FluentPVC {}: {error}", Quoted(name));
+    let fluent_pvc = fluent_pvc.map_err(|source: ClusterError| {
+        let is_missing = source.is_not_found();
+        let error = MutatorError::GetFluentPvc { name: name.to_owned(), source };
         // The answer is upstream's either way, but a mistyped label should raise no alarm.
-        if error.is_not_found() {
-            Stop::Refused(Status::internal_error(&cause))
+        if is_missing {
+            NotAdmitted::Denied(Status::internal_error(&error.to_string()))
         } else {
-            Stop::Failed(Failure::new(cause))
+            NotAdmitted::Failed(error)
         }
     })?;
-    let bindings = bindings.map_err(|error| {
-        let namespace = Quoted(namespace);
-        Stop::Failed(Failure::new(format!("cannot list FluentPVCBindings in {namespace}: {error}")))
+    let bindings = bindings.map_err(|source| {
+        NotAdmitted::Failed(MutatorError::ListBindings { namespace: namespace.to_owned(), source })
     })?;
     Ok((fluent_pvc, bindings))
 }
 
-fn check_usable(fluent_pvc: &FluentPvc, pod: &Pod) -> Result<(), Stop> {
+fn check_usable(fluent_pvc: &FluentPvc, pod: &Pod) -> Result<(), NotAdmitted> {
     let (name, sidecar) = (Quoted(&fluent_pvc.metadata.name), fluent_pvc.spec.sidecar_name());
     if fluent_pvc.metadata.is_terminating() {
         return Err(forbid(format!("FluentPVC {name} is being deleted")));
@@ -151,35 +162,52 @@ fn check_usable(fluent_pvc: &FluentPvc, pod: &Pod) -> Result<(), Stop> {
     Ok(())
 }
 
-/// The claim that an earlier pass of this admission made. The label alone does not show that: it
-/// also comes with a manifest copied from a running pod.
+/// The claim that an earlier invocation in this admission made. The label alone does not show that:
+/// it also comes with a manifest copied from a running pod.
 fn earlier_claim<'a>(
     pod: &'a Pod,
     fluent_pvc: &FluentPvc,
     bindings: &[Binding],
-    is_dry_run: bool,
+    request: &Request,
 ) -> Option<&'a str> {
     let name = pod.label(BINDING_LABEL).filter(|name| pod.claims(&fluent_pvc.spec, name))?;
     let is_fresh = |binding: &Binding| {
         binding.metadata.name == name
-            && binding.obstacle(&fluent_pvc.metadata.name).is_none()
+            && binding.check_usable(&fluent_pvc.metadata.name).is_ok()
             && binding.status.conditions.is_empty()
     };
-    (is_dry_run || bindings.iter().any(is_fresh)).then_some(name)
+    (request.dry_run || bindings.iter().any(is_fresh)).then_some(name)
 }
 
 /// Why a pod is not admitted.
-enum Stop {
-    Refused(Status),
-    Failed(Failure),
+enum NotAdmitted {
+    Denied(Status),
+    Failed(MutatorError),
 }
 
-fn forbid(message: String) -> Stop {
-    Stop::Refused(Status::new(403, message))
+/// Why the mutator could not do its work, which is worth an alarm.
+#[derive(Debug, thiserror::Error)]
+enum MutatorError {
+    #[error("cannot get FluentPVC {}: {source}", Quoted(.name))]
+    GetFluentPvc { name: String, source: ClusterError },
+    #[error("cannot list FluentPVCBindings in {}: {source}", Quoted(.namespace))]
+    ListBindings { namespace: String, source: ClusterError },
+    #[error(transparent)]
+    Provision(ProvisionError),
 }
 
-impl From<WrongShape> for Stop {
+fn forbid(message: String) -> NotAdmitted {
+    NotAdmitted::Denied(Status::new(403, message))
+}
+
+impl From<WrongShape> for NotAdmitted {
     fn from(error: WrongShape) -> Self {
-        Self::Refused(error.into())
+        Self::Denied(error.into())
+    }
+}
+
+impl From<ProvisionError> for NotAdmitted {
+    fn from(error: ProvisionError) -> Self {
+        Self::Failed(MutatorError::Provision(error))
     }
 }

@@ -2,12 +2,12 @@
 
 use shared::text::stable_hash;
 
-/// What is left of a DNS label: the name also becomes a label's value and a Job's name.
-const MAX_PREFIX: usize = 63 - "-0123456789abcdef".len();
+/// The whole name must fit a DNS label: it also becomes a label's value and a Job's name.
+const MAX_PREFIX_LENGTH: usize = 63 - "-0123456789abcdef".len();
 
 /// Replicas are identical and nameless at this stage, so only the review tells them apart.
 pub(crate) fn for_review(fluent_pvc: &str, review_uid: &str) -> String {
-    let prefix: String = fluent_pvc.replace('.', "-").chars().take(MAX_PREFIX).collect();
+    let prefix: String = fluent_pvc.replace('.', "-").chars().take(MAX_PREFIX_LENGTH).collect();
     format!("{}-{:016x}", prefix.trim_end_matches('-'), stable_hash(review_uid))
 }
 

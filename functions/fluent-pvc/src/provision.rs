@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
+use shared::Context;
 use shared::cluster::{ClusterError, Resource};
-use shared::{Context, Failure};
 
 use crate::api::{API_VERSION, BINDING_LABEL, BINDINGS, Binding, CLAIMS, Claim, FluentPvc};
 
@@ -16,99 +16,131 @@ const CLAIM_FINALIZER: &str = "fluent-pvc-operator.tech.zozo.com/pvc-protection"
 const BINDING_FINALIZER: &str = "fluent-pvc-operator.tech.zozo.com/fluentpvcbinding-protection";
 
 /// With less than this left, a claim could be made and neither be given its binding nor removed.
-const LEAST_TIME: Duration = Duration::from_millis(500);
+const MIN_TIME_LEFT: Duration = Duration::from_millis(500);
 /// A new claim is also edited by the volume controllers, so removing a finalizer can conflict.
-const RELEASE_ATTEMPTS: usize = 4;
+const FINALIZER_ATTEMPTS: usize = 4;
 
-/// One pod's claim and binding.
-pub(crate) struct Pair<'a> {
+/// Creates one pod's claim and binding, which share a namespace and a name.
+pub(crate) struct Provisioner<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) fluent_pvc: &'a FluentPvc,
     pub(crate) namespace: &'a str,
     pub(crate) name: &'a str,
 }
 
-/// Why an object is not there to be used.
-struct NotCreated {
-    cause: String,
-    /// Whether the apiserver confirmed that nothing of that name exists.
-    is_absent: bool,
+/// Why a pod has no claim and binding. `key` is their `<namespace>/<name>`.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ProvisionError {
+    #[error("too little of the request's time is left to create PersistentVolumeClaim {key}")]
+    TooLittleTime { key: String },
+    #[error("cannot create PersistentVolumeClaim {key}: {source}")]
+    Claim { key: String, source: ClusterError },
+    /// The claim has been deleted again.
+    #[error("cannot create FluentPVCBinding {key}: {source}")]
+    Binding { key: String, source: ClusterError },
+    #[error(
+        "cannot create FluentPVCBinding {key}: {source}; its PersistentVolumeClaim was left \
+         behind: {rollback}"
+    )]
+    BindingAndRollback { key: String, source: ClusterError, rollback: RollbackError },
 }
 
-impl Pair<'_> {
-    /// Creates both, or finds them from an earlier delivery of the review. `Ok` may hold a warning.
-    pub(crate) async fn provision(&self) -> Result<Option<String>, Failure> {
-        let Self { namespace, name, .. } = self;
-        if self.context.time_left() < LEAST_TIME {
-            return Err(Failure::new(format!(
-                "too little of the request's time is left to create PersistentVolumeClaim \
-                 {namespace}/{name}"
-            )));
+/// Why a claim stays although its binding could not be created.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RollbackError {
+    #[error("a binding may refer to it")]
+    BindingMayExist,
+    #[error(transparent)]
+    Delete(ClusterError),
+}
+
+/// A binding's phase could not be set. The operator never reads it, so this is only a warning.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot set the phase of FluentPVCBinding {key}: {source}")]
+pub(crate) struct PhaseNotSet {
+    key: String,
+    source: ClusterError,
+}
+
+/// A failed create, by what a lookup then said about the object's name.
+enum CreateError {
+    NothingExists(ClusterError),
+    SomethingMayExist(ClusterError),
+}
+
+impl CreateError {
+    fn into_source(self) -> ClusterError {
+        let (Self::NothingExists(source) | Self::SomethingMayExist(source)) = self;
+        source
+    }
+}
+
+impl Provisioner<'_> {
+    /// Creates the claim and the binding, or finds them from an earlier delivery of the review.
+    pub(crate) async fn provision(&self) -> Result<Option<PhaseNotSet>, ProvisionError> {
+        if self.context.time_left() < MIN_TIME_LEFT {
+            return Err(ProvisionError::TooLittleTime { key: self.key() });
         }
         let is_our_claim = |claim: &Claim| {
-            claim.metadata.labels.get(BINDING_LABEL).is_some_and(|label| label == name)
-                && !claim.metadata.is_terminating()
+            claim.metadata.label(BINDING_LABEL) == self.name && !claim.metadata.is_terminating()
         };
         let claim = self.create(CLAIMS, &self.claim(), is_our_claim).await.map_err(|error| {
-            let cause = error.cause;
-            Failure::new(format!("cannot create PersistentVolumeClaim {namespace}/{name}: {cause}"))
+            ProvisionError::Claim { key: self.key(), source: error.into_source() }
         })?;
 
         let is_our_binding = |binding: &Binding| {
             binding.spec.pvc.uid == claim.metadata.uid
-                && binding.obstacle(&self.fluent_pvc.metadata.name).is_none()
+                && binding.check_usable(&self.fluent_pvc.metadata.name).is_ok()
         };
         match self.create(BINDINGS, &self.binding(&claim), is_our_binding).await {
-            Ok(binding) if binding.status.phase.is_empty() => Ok(self.mark_pending().await),
+            Ok(binding) if binding.status.phase.is_empty() => Ok(self.mark_pending().await.err()),
             Ok(_) => Ok(None),
             Err(error) => Err(self.roll_back(claim, error).await),
         }
     }
 
-    /// A create can fail and have happened all the same, so after any error it looks.
+    /// A create can fail and have happened all the same, so any error is followed by a lookup.
     async fn create<T: DeserializeOwned>(
         &self,
         resource: Resource,
         object: &Value,
         is_ours: impl Fn(&T) -> bool,
-    ) -> Result<T, NotCreated> {
+    ) -> Result<T, CreateError> {
         // The other half of the time is for finding out what happened, and undoing it.
-        let hurried = self.context.within(self.context.time_left() / 2);
-        let cause = match hurried.create(resource, Some(self.namespace), object).await {
+        let first_half = self.context.within(self.context.time_left() / 2);
+        let source = match first_half.create(resource, Some(self.namespace), object).await {
             Ok(created) => return Ok(created),
-            Err(error) => error.to_string(),
+            Err(error) => error,
         };
         match self.context.get(resource, Some(self.namespace), self.name).await {
             Ok(found) if is_ours(&found) => Ok(found),
-            found => Err(NotCreated { cause, is_absent: found.is_err_and(|e| e.is_not_found()) }),
+            Err(error) if error.is_not_found() => Err(CreateError::NothingExists(source)),
+            _ => Err(CreateError::SomethingMayExist(source)),
         }
     }
 
-    /// The operator never reads the phase, so a failure is only worth a warning.
-    async fn mark_pending(&self) -> Option<String> {
+    async fn mark_pending(&self) -> Result<(), PhaseNotSet> {
         let Self { context, namespace, name, .. } = *self;
         let pending = json!({"status": {"phase": "Pending"}});
         let patch = context.patch(BINDINGS.sub("status"), Some(namespace), name, &pending);
-        let error = patch.await.map(|IgnoredAny| ()).err()?;
-        Some(format!("cannot set the phase of FluentPVCBinding {namespace}/{name}: {error}"))
+        patch.await.map(|IgnoredAny| ()).map_err(|source| PhaseNotSet { key: self.key(), source })
     }
 
-    async fn roll_back(&self, claim: Claim, binding: NotCreated) -> Failure {
-        let (Self { namespace, name, .. }, cause) = (self, binding.cause);
-        let failure = format!("cannot create FluentPVCBinding {namespace}/{name}: {cause}");
-        let reason = if binding.is_absent {
-            match self.release(claim).await {
-                Err(error) if !error.is_not_found() => error.to_string(),
-                _ => return Failure::new(failure),
-            }
-        } else {
-            "a binding may refer to it".to_owned()
+    async fn roll_back(&self, claim: Claim, binding_error: CreateError) -> ProvisionError {
+        let (source, rollback) = match binding_error {
+            CreateError::NothingExists(source) => match self.delete_claim(claim).await {
+                Err(error) if !error.is_not_found() => (source, RollbackError::Delete(error)),
+                _ => return ProvisionError::Binding { key: self.key(), source },
+            },
+            CreateError::SomethingMayExist(source) => (source, RollbackError::BindingMayExist),
         };
+        let (Self { namespace, name, .. }, reason) = (self, rollback.to_string());
         tracing::error!(namespace, claim = name, reason, "a claim was left behind");
-        Failure::new(format!("{failure}; its PersistentVolumeClaim was left behind: {reason}"))
+        ProvisionError::BindingAndRollback { key: self.key(), source, rollback }
     }
 
-    async fn release(&self, mut claim: Claim) -> Result<(), ClusterError> {
+    /// Removes the claim's finalizer, and then the claim.
+    async fn delete_claim(&self, mut claim: Claim) -> Result<(), ClusterError> {
         let (context, namespace, name) = (self.context, Some(self.namespace), self.name);
         let uid = claim.metadata.uid.clone();
         for attempt in 1.. {
@@ -121,7 +153,7 @@ impl Pair<'_> {
             }});
             match context.patch(CLAIMS, namespace, name, &patch).await {
                 Ok(IgnoredAny) => break,
-                Err(error) if error.is_conflict() && attempt < RELEASE_ATTEMPTS => {
+                Err(error) if error.is_conflict() && attempt < FINALIZER_ATTEMPTS => {
                     claim = context.get(CLAIMS, namespace, name).await?;
                 }
                 Err(error) => return Err(error),
@@ -130,7 +162,11 @@ impl Pair<'_> {
         context.delete(CLAIMS, namespace, name, &uid).await
     }
 
-    /// It has no owner, because the operator's Job could not mount a terminating claim.
+    fn key(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// The claim has no owner, because the operator's Job could not mount a terminating claim.
     fn claim(&self) -> Value {
         json!({
             "apiVersion": "v1",
@@ -152,20 +188,13 @@ impl Pair<'_> {
             "metadata": {
                 "name": self.name,
                 "finalizers": [BINDING_FINALIZER],
-                "ownerReferences": [{
-                    "apiVersion": API_VERSION,
-                    "kind": "FluentPVC",
-                    "name": owner.name,
-                    "uid": owner.uid,
-                    "controller": true,
-                    "blockOwnerDeletion": true,
-                }],
+                "ownerReferences": [owner.controller_reference(API_VERSION, "FluentPVC")],
             },
             "spec": {
                 "fluentPVC": {"name": owner.name, "uid": owner.uid},
                 "pvc": {"name": self.name, "uid": claim.metadata.uid},
-                // Given a name, the operator would stall on an older pod that has it. Given none,
-                // it searches by label.
+                // Given the pod's name, the operator would stall on an older pod that has it. Given
+                // none, it searches by label.
                 "pod": {"name": "", "uid": ""},
             },
         })

@@ -10,7 +10,7 @@ use shared::text::Quoted;
 use shared::{Context, Failure, Request, Status, Verdict, Webhook};
 
 use crate::api::{self, BINDING_LABEL, BINDINGS, FLUENT_PVCS, NAME_LABEL};
-use crate::api::{Binding, FluentPvc, Pod, Template};
+use crate::api::{Binding, FluentPvc, Pod, Template, UnusableBinding};
 use crate::settings::{Annotation, SECTION, Settings};
 
 /// The `fluent-pvc-validate` endpoint.
@@ -131,8 +131,9 @@ async fn binding_fault(
     // A dry run made no binding.
     let Some(name) = pod.label(BINDING_LABEL).filter(|_| !request.dry_run) else { return Ok(None) };
     let binding = find::<Binding>(context, BINDINGS, Some(&request.namespace), name).await?;
-    let fault = binding.map_or(Some("does not exist"), |binding| binding.obstacle(fluent_pvc));
-    Ok(fault.map(|fault| format!("FluentPVCBinding {} {fault}", Quoted(name))))
+    let checked =
+        binding.ok_or(UnusableBinding::Missing).and_then(|it| it.check_usable(fluent_pvc));
+    Ok(checked.err().map(|fault| format!("FluentPVCBinding {} {fault}", Quoted(name))))
 }
 
 async fn find<T: DeserializeOwned>(

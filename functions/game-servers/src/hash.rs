@@ -21,7 +21,7 @@ pub(crate) fn go_map(map: &BTreeMap<String, String>) -> String {
     format!("map{}", go_list(map.iter().map(|(key, value)| format!("{key}:{value}"))))
 }
 
-/// A pointer or a slice that may be nil.
+/// A pointer or a slice that may be nil, as Go prints it.
 pub(crate) fn go_nullable(value: Option<impl Display>) -> String {
     value.map_or_else(|| "<nil>".to_owned(), |value| value.to_string())
 }

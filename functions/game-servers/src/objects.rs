@@ -4,9 +4,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use shared::cluster::{ClusterError, Resource};
-use shared::view::Strings;
+use shared::view::Metadata;
 
-use crate::network::conf::{Conf, parse_bool};
+use crate::conf::{Conf, parse_bool};
 
 pub(crate) const GAME_SERVERS: Resource = Resource::new(GROUP, "v1alpha1", "gameservers");
 pub(crate) const SETS: Resource = Resource::new(GROUP, "v1alpha1", "gameserversets");
@@ -23,27 +23,14 @@ const NETWORK_DISABLED: &str = "game.kruise.io/network-disabled";
 const LIFECYCLE_STATE: &str = "lifecycle.apps.kruise.io/state";
 
 shared::view! {
-    pub(crate) struct Meta {
-        pub(crate) namespace: String,
-        pub(crate) name: String,
-        pub(crate) uid: String,
-        pub(crate) resource_version: String,
-        pub(crate) labels: Strings,
-        pub(crate) annotations: Strings,
-        pub(crate) finalizers: Vec<String>,
-        /// Whole, because they are copied from one object to another.
-        pub(crate) owner_references: Vec<Value>,
-        deletion_timestamp: Option<String>,
-    }
-
     /// An object of any kind.
     pub(crate) struct Object {
-        pub(crate) metadata: Meta,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: Value,
     }
 
     pub(crate) struct Pod {
-        pub(crate) metadata: Meta,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: PodSpec,
         pub(crate) status: PodStatus,
     }
@@ -78,7 +65,7 @@ shared::view! {
     }
 
     pub(crate) struct Set {
-        pub(crate) metadata: Meta,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: SetSpec,
     }
 
@@ -114,25 +101,9 @@ pub(crate) enum ReservedIds {
     Range(String),
 }
 
-impl Meta {
-    /// The label's value, or empty.
-    pub(crate) fn label(&self, key: &str) -> &str {
-        self.labels.get(key).map_or("", String::as_str)
-    }
-
-    /// The annotation's value, or empty.
-    pub(crate) fn annotation(&self, key: &str) -> &str {
-        self.annotations.get(key).map_or("", String::as_str)
-    }
-
-    pub(crate) fn is_terminating(&self) -> bool {
-        self.deletion_timestamp.is_some()
-    }
-
-    /// The uid of the controlling owner, if that is of this kind.
-    pub(crate) fn controller(&self, kind: &str) -> Option<&str> {
-        let controller = self.owner_references.iter().find(|owner| owner["controller"] == true);
-        controller.filter(|owner| owner["kind"] == kind)?["uid"].as_str()
+impl AsRef<Metadata> for Object {
+    fn as_ref(&self) -> &Metadata {
+        &self.metadata
     }
 }
 
@@ -178,17 +149,30 @@ impl Pod {
     }
 }
 
-/// One of a review's objects, or what is wrong with it in upstream's words.
-pub(crate) fn decode<T: DeserializeOwned>(
-    object: Option<&RawValue>,
-    noun: &str,
-) -> Result<T, String> {
-    let object = object.ok_or("there is no content to decode")?;
-    serde_json::from_str(object.get())
-        .map_err(|error| format!("failed to decode the {noun}: {error}"))
+/// The uid of an object's controller, if the controller is of this kind.
+pub(crate) fn controller_uid<'a>(object: &'a Metadata, kind: &str) -> Option<&'a str> {
+    object.controller().filter(|owner| owner.kind() == kind).map(|owner| owner.uid.as_str())
 }
 
-/// Turns "not found" into `None`. So it does a name that nothing can have, such as the empty one.
+/// Why one of a review's objects cannot be read, in upstream's words.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DecodeError {
+    #[error("there is no content to decode")]
+    Missing,
+    #[error("failed to decode the {noun}: {source}")]
+    Malformed { noun: &'static str, source: serde_json::Error },
+}
+
+/// Reads one of a review's objects. `noun` names it in the error.
+pub(crate) fn decode<T: DeserializeOwned>(
+    object: Option<&RawValue>,
+    noun: &'static str,
+) -> Result<T, DecodeError> {
+    let object = object.ok_or(DecodeError::Missing)?;
+    serde_json::from_str(object.get()).map_err(|source| DecodeError::Malformed { noun, source })
+}
+
+/// Turns "not found" into `None`. An invalid name, such as the empty one, counts as not found.
 pub(crate) fn found<T>(reply: Result<T, ClusterError>) -> Result<Option<T>, ClusterError> {
     match reply {
         Err(error) if error.is_not_found() => Ok(None),

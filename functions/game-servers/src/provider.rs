@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 /// An AWS Network Load Balancer takes no more listeners.
-const MOST_NLB_PORTS: usize = 50;
+const MAX_NLB_PORTS: usize = 50;
 
 /// The port range of each provider that is enabled.
 #[derive(Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub(crate) struct Providers {
     pub(crate) aws: Option<RangeInclusive<u16>>,
 }
 
-/// What upstream ships.
+/// The providers that are on when no file is given.
 impl Default for Providers {
     fn default() -> Self {
         Self { kubernetes: Some(8000..=9000), aws: None }
@@ -57,28 +57,39 @@ struct Ports {
     max_port: u16,
 }
 
+/// What is wrong with a provider file. The message follows the file's path.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum ProviderError {
+    #[error("is empty, which would turn every plugin off")]
+    Empty,
+    #[error("line {line}: {}", .source.message())]
+    Toml { line: usize, source: toml::de::Error },
+    #[error("[kubernetes.hostPort] needs 0 < min_port < max_port")]
+    HostPortRange,
+    #[error("[aws.nlb] needs 0 < min_port <= max_port, and at most {MAX_NLB_PORTS} ports")]
+    NlbRange,
+}
+
 impl Providers {
     /// Refuses what upstream would answer by silently dropping the provider's plugins.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, ProviderError> {
         if text.trim().is_empty() {
-            return Err("is empty, which would turn every plugin off".to_owned());
+            return Err(ProviderError::Empty);
         }
-        let File { kubernetes, aws, .. } = toml::from_str(text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let File { kubernetes, aws, .. } = toml::from_str(text).map_err(|source| {
+            let before = text.bytes().take(source.span().map_or(0, |span| span.start));
             let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            format!("line {line}: {}", error.message())
+            ProviderError::Toml { line, source }
         })?;
         let range = |ports: Ports| ports.min_port..=ports.max_port;
         let kubernetes = kubernetes.enable.then(|| range(kubernetes.host_port));
         let aws = aws.enable.then(|| range(aws.nlb));
         if kubernetes.as_ref().is_some_and(|ports| *ports.start() == 0 || ports.len() < 2) {
-            return Err("[kubernetes.hostPort] needs 0 < min_port < max_port".to_owned());
+            return Err(ProviderError::HostPortRange);
         }
-        let fits = |ports: &RangeInclusive<u16>| (1..=MOST_NLB_PORTS).contains(&ports.len());
+        let fits = |ports: &RangeInclusive<u16>| (1..=MAX_NLB_PORTS).contains(&ports.len());
         if aws.as_ref().is_some_and(|ports| *ports.start() == 0 || !fits(ports)) {
-            return Err(format!(
-                "[aws.nlb] needs 0 < min_port <= max_port, and at most {MOST_NLB_PORTS} ports"
-            ));
+            return Err(ProviderError::NlbRange);
         }
         Ok(Self { kubernetes, aws })
     }
@@ -124,7 +135,7 @@ mod tests {
             ("\n[aws".to_owned(), "line 2: "),
             ("\n".to_owned(), "is empty"),
         ] {
-            let error = Providers::parse(&text).unwrap_err();
+            let error = Providers::parse(&text).unwrap_err().to_string();
             assert!(error.starts_with(problem), "{error}");
         }
     }

@@ -1,5 +1,7 @@
 //! The `gameServers` section of the configuration.
 
+use std::fmt::Display;
+
 use shared::config::{ConfigError, Section};
 use shared::text::is_dns_label;
 
@@ -10,7 +12,7 @@ use crate::provider::Providers;
 pub(crate) const SECTION: &str = "gameServers";
 
 pub(crate) struct Settings {
-    /// Those that are enabled, and not left to upstream.
+    /// The plugins that are enabled, and not left to upstream.
     pub(crate) plugins: Vec<Box<dyn Plugin>>,
     /// The network types that upstream's webhook keeps serving, sorted.
     pub(crate) upstream_types: Vec<String>,
@@ -36,7 +38,7 @@ impl Settings {
         let providers = providers.transpose()?.unwrap_or_default();
 
         let mut upstream_types = written.upstream_network_types;
-        // They are written into a CEL expression.
+        // The types are written into a CEL expression.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         let is_odd = |name: &String| name.is_empty() || !name.bytes().all(is_plain);
         if let Some(index) = upstream_types.iter().position(is_odd) {
@@ -71,10 +73,11 @@ impl Settings {
 
 fn read_providers(section: &Section, file: &str) -> Result<Providers, ConfigError> {
     let path = section.resolve(file);
-    std::fs::read_to_string(&path)
-        .map_err(|error| error.to_string())
-        .and_then(|text| Providers::parse(&text))
-        .map_err(|why| section.invalid("providerConfig", format!("{}: {why}", path.display())))
+    let invalid = |error: &dyn Display| {
+        section.invalid("providerConfig", format!("{}: {error}", path.display()))
+    };
+    let text = std::fs::read_to_string(&path).map_err(|error| invalid(&error))?;
+    Providers::parse(&text).map_err(|error| invalid(&error))
 }
 
 /// What to tell the user about a network type that nothing serves.

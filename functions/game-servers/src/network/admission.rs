@@ -5,14 +5,15 @@ use std::net::IpAddr;
 use serde::de::DeserializeOwned;
 use shared::cluster::{ClusterError, Resource};
 use shared::text::{is_dns_label, is_dns_subdomain, stable_hash};
+use shared::view::Metadata;
 use shared::{Context, Request};
 use tokio::sync::OnceCell;
 
-use super::Stop;
-use super::conf::Conf;
-use crate::objects::{GAME_SERVERS, GameServer, Meta, NODES, Pod, SETS, Set, found};
+use super::error::PluginError;
+use crate::conf::Conf;
+use crate::objects::{GAME_SERVERS, GameServer, NODES, Pod, SETS, Set, found};
 
-/// What a plugin works with. Its lookups are made when first needed, so a settled pod costs few.
+/// What a plugin works with. Its lookups are made when first needed, so most reviews make few.
 pub(crate) struct Admission<'a> {
     pub(crate) context: Context<'a>,
     /// The pod as the review has it, which may be forged.
@@ -48,10 +49,11 @@ impl<'a> Admission<'a> {
         self.request.dry_run
     }
 
-    /// Whom a port is claimed for. A pod whose name is yet to be generated is like no other. So is
-    /// one whose name is invalid: that is checked after admission, and could fill a ledger.
-    pub(crate) fn holder(&self) -> String {
-        let Meta { namespace, name, .. } = &self.pod.metadata;
+    /// The name under which the pod claims ports. A pod whose name is yet to be generated gets one
+    /// from the review's uid. So does a pod whose name is invalid: the apiserver checks that after
+    /// admission, and a long name could fill a ledger.
+    pub(crate) fn claimant(&self) -> String {
+        let Metadata { namespace, name, .. } = &self.pod.metadata;
         match is_dns_label(namespace) && is_dns_subdomain(name) {
             true => self.pod.key(),
             false => format!("unnamed {:016x}", stable_hash(&self.request.uid)),
@@ -63,7 +65,7 @@ impl<'a> Admission<'a> {
     }
 
     /// The stored object that has the pod's namespace and name.
-    pub(crate) async fn namesake<T: DeserializeOwned>(
+    pub(crate) async fn get_by_pod_name<T: DeserializeOwned>(
         &self,
         resource: Resource,
     ) -> Result<Option<T>, ClusterError> {
@@ -82,26 +84,27 @@ impl<'a> Admission<'a> {
         Ok(found(node)?.map(|node| node.address().to_owned()))
     }
 
-    /// The stored pod, provided that stored objects bear out the review's network settings.
+    /// The stored pod, provided that stored objects confirm the review's network settings.
     ///
     /// A change reaches the webhook before it is stored on the pod. By then its source has it: the
     /// set has the parameters, and the GameServer has the switch that disables the network.
-    pub(crate) async fn confirm(&self) -> Result<&Pod, Stop> {
+    pub(crate) async fn confirm(&self) -> Result<&Pod, PluginError> {
         let confirmed = self.confirmed.get_or_try_init(|| self.read_confirmed()).await?;
-        confirmed.as_ref().ok_or(Stop::Unconfirmed)
+        confirmed.as_ref().ok_or(PluginError::Unconfirmed)
     }
 
-    /// Like [`confirm`](Self::confirm), before something is created or claimed for the pod.
-    pub(crate) async fn confirm_staying(&self) -> Result<(), Stop> {
+    /// Like [`confirm`](Self::confirm), and fails for a pod that is being deleted. Call this before
+    /// creating or claiming anything for the pod.
+    pub(crate) async fn confirm_not_terminating(&self) -> Result<(), PluginError> {
         if self.pod.metadata.is_terminating() || self.confirm().await?.metadata.is_terminating() {
-            return Err(Stop::Terminating);
+            return Err(PluginError::PodTerminating);
         }
         Ok(())
     }
 
     async fn read_confirmed(&self) -> Result<Option<Pod>, ClusterError> {
         let pod = self.pod;
-        let stored = self.namesake::<Pod>(Resource::PODS).await?.filter(|stored| {
+        let stored = self.get_by_pod_name::<Pod>(Resource::PODS).await?.filter(|stored| {
             stored.metadata.uid == pod.metadata.uid && stored.set_name() == pod.set_name()
         });
         let Some(stored) = stored else { return Ok(None) };
@@ -112,13 +115,14 @@ impl<'a> Admission<'a> {
             let network = found(self.set().await)?.and_then(|set| set.spec.network.as_ref());
             if !network.is_some_and(|network| {
                 network.network_type == pod.network_type()
-                    && Conf::parse(pod.network_conf()).as_ref() == Ok(&network.network_conf)
+                    && Conf::parse(pod.network_conf())
+                        .is_ok_and(|conf| conf == network.network_conf)
             }) {
                 return Ok(None);
             }
         }
         if stored.is_network_disabled() != pod.is_network_disabled() {
-            let server = self.namesake::<GameServer>(GAME_SERVERS).await?;
+            let server = self.get_by_pod_name::<GameServer>(GAME_SERVERS).await?;
             if server.is_none_or(|it| it.spec.network_disabled != pod.is_network_disabled()) {
                 return Ok(None);
             }

@@ -2,12 +2,15 @@
 
 use serde_json::{Value, json};
 use shared::cluster::Resource;
-use shared::view::Strings;
+use shared::view::{Metadata, Strings};
 
-use super::conf::Target;
+use super::admission::Admission;
+use super::edits::InPlaceUpdate;
+use super::error::PluginError;
 use super::status::{Address, Addresses, Port, StatusEdit};
-use super::{Admission, Stop};
-use crate::objects::{Meta, Pod, Set};
+use super::writes::Stored;
+use crate::conf::Target;
+use crate::objects::{Pod, Set};
 
 pub(crate) const SERVICES: Resource = Resource::new("", "v1", "services");
 
@@ -20,7 +23,7 @@ const ALLOW_NOT_READY: &str = "AllowNotReadyContainers";
 
 shared::view! {
     pub(crate) struct Service {
-        pub(crate) metadata: Meta,
+        pub(crate) metadata: Metadata,
         pub(crate) spec: ServiceSpec,
     }
 
@@ -46,18 +49,23 @@ pub(crate) fn port_to(target: &Target, port: i64) -> Value {
     json!({"name": name, "port": port, "targetPort": target_port, "protocol": protocol})
 }
 
+impl AsRef<Metadata> for Service {
+    fn as_ref(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
 impl Service {
-    /// The pod's Service, if it has one.
+    /// The pod's Service, which is current if its annotation `hash_key` is `hash`.
     pub(crate) async fn of(
         admission: &Admission<'_>,
         hash_key: &str,
-    ) -> Result<Option<Self>, Stop> {
-        let Some(service) = admission.namesake::<Self>(SERVICES).await? else { return Ok(None) };
-        admission.check_ours("Service", &service.metadata, hash_key)?;
-        Ok(Some(service))
+        hash: &str,
+    ) -> Result<Stored<Self>, PluginError> {
+        admission.get_owned(SERVICES, "Service", hash_key, hash).await
     }
 
-    /// Ready, with an internal and an external address for each port.
+    /// The status Ready, with an internal and an external address for each port.
     pub(crate) fn ready(
         &self,
         pod: &Pod,
@@ -78,11 +86,11 @@ impl Service {
     }
 
     /// Keeps traffic flowing while containers that may be unready are updated in place. Returns
-    /// whether the update has to wait, if that is to change.
+    /// `None` to leave the update as blocked or allowed as it is.
     pub(crate) async fn allow_not_ready(
         &self,
         admission: &Admission<'_>,
-    ) -> Result<Option<bool>, Stop> {
+    ) -> Result<Option<InPlaceUpdate>, PluginError> {
         if admission.conf.last(ALLOW_NOT_READY).is_none() {
             return Ok(None);
         }
@@ -95,13 +103,13 @@ impl Service {
         };
         if must_switch(admission.pod) && must_switch(admission.confirm().await?) {
             let patch = json!({"spec": {"publishNotReadyAddresses": is_preparing}});
-            admission.amend(SERVICES, &self.metadata, patch).await?;
+            admission.patch(SERVICES, &self.metadata, patch).await?;
             if is_preparing {
                 // The next call releases the update, which gives the change time to spread.
                 return Ok(None);
             }
         }
-        Ok(Some(!is_preparing))
+        Ok(Some(if is_preparing { InPlaceUpdate::Allowed } else { InPlaceUpdate::Blocked }))
     }
 }
 

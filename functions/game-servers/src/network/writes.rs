@@ -1,12 +1,13 @@
-//! The writes that plugins make to a pod's objects. Each is confirmed first.
+//! How plugins find and write a pod's objects. Each write is confirmed first.
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use shared::cluster::Resource;
-use shared::view::StringMap;
+use shared::view::{Metadata, StringMap};
 
-use super::{Admission, Reason, Stop};
-use crate::objects::{API_VERSION, Meta, SET_KIND, found};
+use super::admission::Admission;
+use super::error::{PluginError, Reason};
+use crate::objects::{API_VERSION, SET_KIND, controller_uid, found};
 
 /// An object that bears the pod's name, as a plugin wants it.
 pub(crate) struct Manifest {
@@ -14,40 +15,63 @@ pub(crate) struct Manifest {
     pub(crate) annotations: StringMap,
     /// A field that must not be set is null, so that a patch removes it.
     pub(crate) spec: Value,
-    /// Whether it belongs to the set, and so outlives the pod.
+    /// Whether the object belongs to the set, and so outlives the pod.
     pub(crate) is_fixed: bool,
 }
 
+/// An object that bears the pod's name, compared by its hash annotation with what a plugin wants.
+pub(crate) enum Stored<T> {
+    Missing,
+    Outdated(T),
+    Current(T),
+}
+
 impl Admission<'_> {
-    /// Stops at an object that is not, or will not stay, this pod's. Ours carry `hash_key`.
-    pub(crate) fn check_ours(&self, kind: &str, stored: &Meta, hash_key: &str) -> Result<(), Stop> {
-        let owner = stored.controller("Pod").or(stored.controller(SET_KIND));
+    /// Reads the pod's object of this kind, and compares its annotation `hash_key` with `hash`.
+    /// Fails if the object is not, or will not stay, this pod's.
+    pub(crate) async fn get_owned<T: DeserializeOwned + AsRef<Metadata>>(
+        &self,
+        resource: Resource,
+        kind: &str,
+        hash_key: &str,
+        hash: &str,
+    ) -> Result<Stored<T>, PluginError> {
+        let Some(object) = self.get_by_pod_name::<T>(resource).await? else {
+            return Ok(Stored::Missing);
+        };
+        let stored = object.as_ref();
+        let owner = controller_uid(stored, "Pod").or(controller_uid(stored, SET_KIND));
         if owner.is_none() && !stored.annotations.contains_key(hash_key) {
             let message = format!("{kind} {} exists, and is no game server's", self.pod.key());
-            return Err(Stop::Refused(Reason::ApiCall, message));
+            Err(PluginError::Refused(Reason::ApiCall, message))
+        } else if self.will_be_deleted(stored) {
+            Err(PluginError::AwaitingDeletion)
+        } else if stored.annotation(hash_key) == hash {
+            Ok(Stored::Current(object))
+        } else {
+            Ok(Stored::Outdated(object))
         }
-        if self.is_leaving(stored) { Err(Stop::Waiting) } else { Ok(()) }
     }
 
     /// Whether an object is being deleted, or will be because it is an earlier pod's.
-    pub(crate) fn is_leaving(&self, stored: &Meta) -> bool {
+    pub(crate) fn will_be_deleted(&self, stored: &Metadata) -> bool {
         stored.is_terminating()
-            || stored.controller("Pod").is_some_and(|uid| uid != self.pod.metadata.uid)
+            || controller_uid(stored, "Pod").is_some_and(|uid| uid != self.pod.metadata.uid)
     }
 
     /// Creates the object, or replaces what a manifest holds of the `stored` one.
-    pub(crate) async fn put<T: DeserializeOwned>(
+    pub(crate) async fn create_or_patch<T: DeserializeOwned>(
         &self,
         resource: Resource,
-        stored: Option<&Meta>,
+        stored: Option<&Metadata>,
         manifest: Manifest,
-    ) -> Result<T, Stop> {
+    ) -> Result<T, PluginError> {
         let mut object = json!({
             "metadata": {
                 "name": self.pod.metadata.name,
                 "labels": manifest.labels,
                 "annotations": manifest.annotations,
-                "ownerReferences": [self.owner(manifest.is_fixed).await?],
+                "ownerReferences": [self.owner(&manifest).await?],
             },
             "spec": manifest.spec,
         });
@@ -56,64 +80,60 @@ impl Admission<'_> {
         {
             object["metadata"]["annotations"][key] = Value::Null;
         }
-        self.patch(resource, stored, object).await
+        self.patch_and_read(resource, stored, object).await
     }
 
     pub(crate) async fn create<T: DeserializeOwned>(
         &self,
         resource: Resource,
         object: &Value,
-    ) -> Result<T, Stop> {
-        self.confirm_staying().await?;
+    ) -> Result<T, PluginError> {
+        self.confirm_not_terminating().await?;
         Ok(self.context.create(resource, self.namespace(), object).await?)
     }
 
     /// Applies a merge patch, which conflicts if the object has changed since it was read.
-    pub(crate) async fn patch<T: DeserializeOwned>(
+    pub(crate) async fn patch_and_read<T: DeserializeOwned>(
         &self,
         resource: Resource,
-        stored: &Meta,
+        stored: &Metadata,
         mut patch: Value,
-    ) -> Result<T, Stop> {
+    ) -> Result<T, PluginError> {
         self.confirm().await?;
         patch["metadata"]["resourceVersion"] = json!(stored.resource_version);
         Ok(self.context.patch(resource, self.namespace(), &stored.name, &patch).await?)
     }
 
-    /// Like [`patch`](Self::patch), when the result is of no use.
-    pub(crate) async fn amend(
+    /// Like [`patch_and_read`](Self::patch_and_read), without the patched object.
+    pub(crate) async fn patch(
         &self,
         resource: Resource,
-        stored: &Meta,
+        stored: &Metadata,
         patch: Value,
-    ) -> Result<(), Stop> {
-        self.patch::<IgnoredAny>(resource, stored, patch).await.map(drop)
+    ) -> Result<(), PluginError> {
+        self.patch_and_read::<IgnoredAny>(resource, stored, patch).await.map(drop)
     }
 
-    pub(crate) async fn delete(&self, resource: Resource, stored: &Meta) -> Result<(), Stop> {
+    pub(crate) async fn delete(
+        &self,
+        resource: Resource,
+        stored: &Metadata,
+    ) -> Result<(), PluginError> {
         if !stored.is_terminating() {
             self.confirm().await?;
-            let Meta { name, uid, .. } = stored;
+            let Metadata { name, uid, .. } = stored;
             found(self.context.delete(resource, self.namespace(), name, uid).await)?;
         }
         Ok(())
     }
 
-    /// Only a set that is gone makes the pod the owner of a fixed object. Were a failed lookup to
-    /// do so, the object would never be fixed again.
-    async fn owner(&self, is_fixed: bool) -> Result<Value, Stop> {
-        let set = if is_fixed { found(self.set().await)? } else { None };
-        let (api_version, kind, owner) = match set {
-            Some(set) => (API_VERSION, SET_KIND, &set.metadata),
-            None => ("v1", "Pod", &self.pod.metadata),
-        };
-        Ok(json!({
-            "apiVersion": api_version,
-            "kind": kind,
-            "name": owner.name,
-            "uid": owner.uid,
-            "controller": true,
-            "blockOwnerDeletion": true,
-        }))
+    /// The reference to the object's owner. Only a set that is gone makes the pod the owner of a
+    /// fixed object. Were a failed lookup to do so, the object would never be fixed again.
+    async fn owner(&self, manifest: &Manifest) -> Result<Value, PluginError> {
+        let set = if manifest.is_fixed { found(self.set().await)? } else { None };
+        Ok(match set {
+            Some(set) => set.metadata.controller_reference(API_VERSION, SET_KIND),
+            None => self.pod.metadata.controller_reference("v1", "Pod"),
+        })
     }
 }

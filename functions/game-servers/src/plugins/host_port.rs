@@ -13,11 +13,11 @@ use shared::cluster::{ClusterError, Resource};
 use shared::description::Description;
 use shared::text::stable_hash;
 
-use crate::network::conf::{Conf, split_pair, split_protocol};
+use crate::conf::{Conf, split_pair, split_protocol};
 use crate::network::status::{Address, Addresses, Port, StatusEdit};
-use crate::network::{Admission, Edits, Plugin, Reason, Step, Stop};
+use crate::network::{AddedPort, Admission, Edits, Plugin, PluginError, PluginFuture, Reason};
 use crate::objects::{ContainerPort, NODES, Pod, SET_LABEL};
-use crate::ports::{self, Claim, Pool, Usage, Users};
+use crate::ports::{self, Claim, ClaimError, Pool, Store, Usage, Users};
 
 /// The part of the plugin's time that claiming may take.
 const CLAIM_SHARE: f64 = 0.75;
@@ -46,11 +46,11 @@ impl Plugin for HostPort {
             .needs(&["get"], NODES)
     }
 
-    fn create<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn create<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(self.add_ports(admission))
     }
 
-    fn update<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn update<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(async {
             let node = admission.node_address().await?;
             Ok(node.map(|node| self.status(admission.pod, &node).into()).unwrap_or_default())
@@ -63,15 +63,15 @@ impl HostPort {
         Self { pool: Pool::sharded(ledger_namespace, "host ports", ports) }
     }
 
-    async fn add_ports(&self, admission: &Admission<'_>) -> Result<Edits, Stop> {
+    async fn add_ports(&self, admission: &Admission<'_>) -> Result<Edits, PluginError> {
         let pod = admission.pod;
-        if admission.namesake::<IgnoredAny>(Resource::PODS).await?.is_some() {
+        if admission.get_by_pod_name::<IgnoredAny>(Resource::PODS).await?.is_some() {
             let message = "There is a pod with same ns/name exists in cluster";
-            return Err(Stop::Refused(Reason::Internal, message.to_owned()));
+            return Err(PluginError::Refused(Reason::Internal, message.to_owned()));
         }
         let wanted = wanted(&admission.conf, pod);
         let mut edits = Edits::default();
-        if wanted.iter().all(|wanted| self.is_met(wanted, pod)) {
+        if wanted.iter().all(|wanted| self.is_present(wanted, pod)) {
             return Ok(edits);
         }
         let (count, own) = (wanted.len(), pod.host_ports().collect::<Vec<_>>());
@@ -80,34 +80,37 @@ impl HostPort {
             let size = usable.len();
             let message =
                 format!("insufficient port range: need {count} ports but range only has {size}");
-            return Err(Stop::Refused(Reason::Internal, message));
+            return Err(PluginError::Refused(Reason::Internal, message));
         }
 
         let context = admission.context.within(admission.context.time_left().mul_f64(CLAIM_SHARE));
-        let claim = Claim { pod: &admission.holder(), count, except: &own };
+        let claim = Claim { pod: &admission.claimant(), count, except: &own };
+        let store = Store { pool: &self.pool, context, is_dry_run: admission.is_dry_run() };
         let mut share = |cause| {
             edits.warning = Some(format!("{cause}, so this pod may share its host ports"));
             computed_ports(pod, count, &usable)
         };
-        let ports = match self.pool.claim(context, admission.is_dry_run(), &claim, self).await {
+        let ports = match ports::claim(store, &claim, self).await {
             Ok(Some(ports)) => ports,
             Ok(None) => share("too few host ports are free"),
-            Err(Stop::Cluster(ClusterError::TimedOut)) => share("the port ledgers were too slow"),
-            Err(stop) => return Err(stop),
+            Err(ClaimError::Cluster(ClusterError::TimedOut)) => {
+                share("the port ledgers were too slow")
+            }
+            Err(error) => return Err(error.into()),
         };
         for (wanted, host_port) in wanted.iter().zip(ports.into_iter().rev()) {
             let port = wanted.port.unwrap_or(host_port.into());
             edits.container_ports.extend(wanted.protocols.iter().map(|protocol| {
                 let entry =
                     json!({"containerPort": port, "hostPort": host_port, "protocol": protocol});
-                (wanted.container, entry)
+                AddedPort { container_index: wanted.container, port: entry }
             }));
         }
         Ok(edits)
     }
 
     /// Whether the pod has this port already, as one does that has been admitted before.
-    fn is_met(&self, wanted: &Wanted, pod: &Pod) -> bool {
+    fn is_present(&self, wanted: &Wanted, pod: &Pod) -> bool {
         wanted.protocols.iter().all(|protocol| {
             pod.spec.containers[wanted.container].ports.iter().any(|port| {
                 self.pool.ports().contains(&port.host_port)

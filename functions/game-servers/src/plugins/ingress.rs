@@ -6,11 +6,13 @@ use shared::cluster::Resource;
 use shared::description::Description;
 use shared::view::StringMap;
 
+use crate::conf::{Conf, parse_bool, split_pair};
 use crate::hash::{self, go_list, go_map, go_nullable};
-use crate::network::conf::{Conf, parse_bool, split_pair};
 use crate::network::service::{POD_NAME, SERVICE_HASH, SERVICES, Service};
 use crate::network::status::{self, Address, Addresses, Port, StatusEdit};
-use crate::network::{Admission, Edits, Manifest, Plugin, Reason, Step, Stop};
+use crate::network::{
+    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
+};
 use crate::objects::{Object, Pod};
 
 const INGRESSES: Resource = Resource::new("networking.k8s.io", "v1", "ingresses");
@@ -18,7 +20,7 @@ const INGRESS_HASH: &str = "game.kruise.io/ingress-hash";
 
 pub(super) struct Ingress;
 
-/// None of the first three lists is empty.
+/// `paths`, `path_types` and `ports` are never empty.
 struct Parameters<'a> {
     paths: Vec<String>,
     path_types: Vec<&'a str>,
@@ -41,39 +43,41 @@ impl Plugin for Ingress {
         description.needs(verbs, SERVICES).needs(verbs, INGRESSES)
     }
 
-    fn update<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn update<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(reconcile(admission))
     }
 }
 
-async fn reconcile(admission: &Admission<'_>) -> Result<Edits, Stop> {
+async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     let pod = admission.pod;
     if !status::is_present(pod) {
         return Ok(Edits::reset());
     }
-    let parameters = Parameters::parse(&admission.conf, pod.ordinal())
-        .ok_or_else(|| Stop::Refused(Reason::Parameter, "Network Config Params Error".into()))?;
+    let parameters = Parameters::parse(&admission.conf, pod.ordinal()).ok_or_else(|| {
+        PluginError::Refused(Reason::Parameter, "Network Config Params Error".into())
+    })?;
 
     let wanted = parameters.service(pod);
-    match Service::of(admission, SERVICE_HASH).await? {
-        None => drop(admission.put::<IgnoredAny>(SERVICES, None, wanted).await?),
-        Some(stored) if stored.metadata.annotation(SERVICE_HASH) != parameters.service_hash() => {
+    match Service::of(admission, SERVICE_HASH, &parameters.service_hash()).await? {
+        Stored::Current(_) => {}
+        Stored::Outdated(stored) => {
             let patch =
                 json!({"metadata": {"annotations": wanted.annotations}, "spec": wanted.spec});
-            admission.amend(SERVICES, &stored.metadata, patch).await?;
+            admission.patch(SERVICES, &stored.metadata, patch).await?;
         }
-        Some(_) => {}
+        Stored::Missing => {
+            admission.create_or_patch::<IgnoredAny>(SERVICES, None, wanted).await?;
+        }
     }
 
-    let stored = admission.namesake::<Object>(INGRESSES).await?;
-    if let Some(stored) = &stored {
-        admission.check_ours("Ingress", &stored.metadata, INGRESS_HASH)?;
-    }
-    let ingress = match stored {
-        Some(it) if it.metadata.annotation(INGRESS_HASH) == parameters.ingress_hash() => it,
-        stored => {
-            let stored = stored.as_ref().map(|ingress| &ingress.metadata);
-            admission.put(INGRESSES, stored, parameters.ingress(pod)).await?
+    let hash = parameters.ingress_hash();
+    let ingress = match admission.get_owned(INGRESSES, "Ingress", INGRESS_HASH, &hash).await? {
+        Stored::Current(ingress) => ingress,
+        Stored::Outdated(Object { metadata, .. }) => {
+            admission.create_or_patch(INGRESSES, Some(&metadata), parameters.ingress(pod)).await?
+        }
+        Stored::Missing => {
+            admission.create_or_patch(INGRESSES, None, parameters.ingress(pod)).await?
         }
     };
     Ok(ready(pod, &ingress.spec["rules"][0]).into())

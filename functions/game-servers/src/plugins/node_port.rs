@@ -4,12 +4,14 @@ use serde_json::{Value, json};
 use shared::description::Description;
 use shared::text::Quoted;
 
+use crate::conf::{Conf, Target, parse_bool};
 use crate::hash::{self, go_list, go_nullable};
-use crate::network::conf::{Conf, Target, parse_bool};
 use crate::network::service::{POD_NAME, SERVICE_HASH, SERVICES, Service, port_to};
 use crate::network::status::{self, Address, State, StatusEdit};
-use crate::network::{Admission, Edits, Manifest, Plugin, Reason, Step, Stop};
-use crate::objects::{NODES, Pod};
+use crate::network::{
+    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
+};
+use crate::objects::{NODES, Pod, controller_uid};
 
 /// Takes the place of the selector's key, so that the Service selects nothing.
 const DISABLED_SELECTOR: &str = "game.kruise.io/svc-selector-disabled";
@@ -30,16 +32,16 @@ impl Plugin for NodePort {
         description.needs(&["get", "create", "patch", "delete"], SERVICES).needs(&["get"], NODES)
     }
 
-    fn update<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn update<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(reconcile(admission))
     }
 
-    fn delete<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn delete<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(remove_service(admission))
     }
 }
 
-async fn reconcile(admission: &Admission<'_>) -> Result<Edits, Stop> {
+async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     let (pod, parameters) = (admission.pod, Parameters::parse(&admission.conf)?);
     match (pod.spec.node_name.is_empty(), status::is_present(pod)) {
         (true, true) => return Ok(Edits::mark(State::Waiting)),
@@ -48,23 +50,25 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, Stop> {
         (false, true) => {}
     }
 
-    let (mut service, is_changed) = match Service::of(admission, SERVICE_HASH).await? {
-        Some(it) if it.metadata.annotation(SERVICE_HASH) == parameters.hash() => (it, false),
-        stored => {
+    let stored = Service::of(admission, SERVICE_HASH, &parameters.hash()).await?;
+    let is_changed = !matches!(stored, Stored::Current(_));
+    let mut service = match stored {
+        Stored::Current(service) => service,
+        Stored::Outdated(Service { metadata, .. }) => {
+            admission.create_or_patch(SERVICES, Some(&metadata), parameters.manifest(pod)).await?
+        }
+        Stored::Missing => {
             let mut manifest = parameters.manifest(pod);
-            if stored.is_none() {
-                // In a new object, a null would become an empty string.
-                manifest.spec["selector"] = json!({selector_keys(pod).0: pod.metadata.name});
-            }
-            let stored = stored.as_ref().map(|service| &service.metadata);
-            (admission.put(SERVICES, stored, manifest).await?, true)
+            // In a new object, a null would become an empty string.
+            manifest.spec["selector"] = json!({selector_keys(pod).wanted: pod.metadata.name});
+            admission.create_or_patch(SERVICES, None, manifest).await?
         }
     };
-    if service.spec.selector.contains_key(selector_keys(pod).1) {
+    if service.spec.selector.contains_key(selector_keys(pod).unwanted) {
         let patch = json!({"spec": {"selector": selector_patch(pod)}});
-        service = admission.patch(SERVICES, &service.metadata, patch).await?;
+        service = admission.patch_and_read(SERVICES, &service.metadata, patch).await?;
     }
-    let blocks_update = service.allow_not_ready(admission).await?;
+    let in_place_update = service.allow_not_ready(admission).await?;
 
     let not_ready = StatusEdit::Mark(State::NotReady);
     let is_reachable =
@@ -74,15 +78,15 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, Stop> {
         Some(_) if !is_reachable => Some(not_ready),
         Some(node) => Some(service.ready(pod, &Address::ip(&node), |port| port.node_port)),
     };
-    Ok(Edits { status, blocks_update, ..Edits::default() })
+    Ok(Edits { status, in_place_update, ..Edits::default() })
 }
 
 /// Frees the node ports ahead of garbage collection. A fixed Service is the set's, and stays.
-async fn remove_service(admission: &Admission<'_>) -> Result<Edits, Stop> {
+async fn remove_service(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     let pod = &admission.pod.metadata;
     if pod.is_terminating()
-        && let Some(service) = admission.namesake::<Service>(SERVICES).await?
-        && service.metadata.controller("Pod") == Some(&pod.uid)
+        && let Some(service) = admission.get_by_pod_name::<Service>(SERVICES).await?
+        && controller_uid(&service.metadata, "Pod") == Some(&pod.uid)
         && admission.confirm().await?.metadata.is_terminating()
     {
         admission.delete(SERVICES, &service.metadata).await?;
@@ -90,27 +94,32 @@ async fn remove_service(admission: &Admission<'_>) -> Result<Edits, Stop> {
     Ok(Edits::default())
 }
 
-/// The key that the selector should have, and the one that it should not.
-fn selector_keys(pod: &Pod) -> (&'static str, &'static str) {
+/// The key that a Service's selector should have, and the one that it should not.
+struct SelectorKeys {
+    wanted: &'static str,
+    unwanted: &'static str,
+}
+
+fn selector_keys(pod: &Pod) -> SelectorKeys {
     match pod.is_network_disabled() {
-        true => (DISABLED_SELECTOR, POD_NAME),
-        false => (POD_NAME, DISABLED_SELECTOR),
+        true => SelectorKeys { wanted: DISABLED_SELECTOR, unwanted: POD_NAME },
+        false => SelectorKeys { wanted: POD_NAME, unwanted: DISABLED_SELECTOR },
     }
 }
 
 fn selector_patch(pod: &Pod) -> Value {
-    let (wanted, unwanted) = selector_keys(pod);
+    let SelectorKeys { wanted, unwanted } = selector_keys(pod);
     json!({wanted: pod.metadata.name, unwanted: null})
 }
 
 impl Parameters {
-    fn parse(conf: &Conf) -> Result<Self, Stop> {
+    fn parse(conf: &Conf) -> Result<Self, PluginError> {
         let mut is_fixed = false;
         for value in conf.all("Fixed") {
             is_fixed = parse_bool(value).ok_or_else(|| {
                 let message =
                     format!("strconv.ParseBool: parsing {}: invalid syntax", Quoted(value));
-                Stop::Refused(Reason::Parameter, message)
+                PluginError::Refused(Reason::Parameter, message)
             })?;
         }
         let items = conf.last("PortProtocols").unwrap_or_default().split(',');

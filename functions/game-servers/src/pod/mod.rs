@@ -16,20 +16,21 @@ use shared::review::Operation::{Create, Delete, Update};
 use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 
 use crate::network::status;
-use crate::network::{Admission, Edits, Reason};
+use crate::network::{AddedPort, Admission, Edits, InPlaceUpdate, Reason};
 use crate::objects::{self, GAME_SERVERS, NETWORK_TYPE, Pod, SET_LABEL, SETS};
 use crate::settings::{SECTION, Settings};
-use problem::{EVENTS, Problem};
+use problem::{Cause, EVENTS, Problem, Severity};
 
 const UPSTREAM_HOOK: &str = "mgameserverset.kb.io";
 const UPDATE_BLOCKER: &str = "game.kruise.io/inplace-update-not-ready-blocker";
 const TRACE_PARENT: &str = "game.kruise.io/traceparent";
 
-/// Upstream's limit, and the most that a plugin gets of the time for lookups.
+/// How long a plugin may take, as upstream.
 const PLUGIN_TIME: Duration = Duration::from_secs(8);
+/// The largest part of the time for lookups that a plugin gets.
 const PLUGIN_SHARE: f64 = 0.8;
-/// Lookups end at 70% of this, which leaves a plugin its 8 s and then time to record an event. A
-/// cold start comes out of the rest.
+/// The hook's timeout. Lookups end at 70% of it, which leaves a plugin its 8 s and then time to
+/// record an event. A cold start comes out of the rest.
 const TIMEOUT_SECONDS: u8 = 15;
 
 /// The `game-server-pod` endpoint.
@@ -98,13 +99,13 @@ impl GameServerPod {
         let limit = PLUGIN_TIME.min(context.time_left().mul_f64(PLUGIN_SHARE));
         let mut admission = Admission::new(context.within(limit), request, &pod);
         if let (Create, Some(draft)) = (operation, &mut draft) {
-            match admission.namesake(GAME_SERVERS).await {
+            match admission.get_by_pod_name(GAME_SERVERS).await {
                 Ok(Some(server)) => overrides::apply(&server, &pod, &mut draft.object)?,
                 Ok(None) => {}
-                Err(error) => {
-                    let message =
-                        format!("Pod {} patchContainers failed, because of {error}", pod.key());
-                    return Ok(Problem { message, ..error.into() }.verdict(true).into());
+                Err(source) => {
+                    let cause = Cause::Overrides { pod: pod.key(), source };
+                    let problem = Problem { cause, severity: Severity::DeniesOnCreate };
+                    return Ok(problem.verdict(operation).into());
                 }
             }
         }
@@ -118,11 +119,11 @@ impl GameServerPod {
                     verdict.note = warning;
                     (edits, verdict)
                 }
-                Err((problem, is_fatal)) => {
+                Err(problem) => {
                     admission.context = *context;
                     problem.record(&admission, operation).await;
-                    let verdict = problem.verdict(operation == Create || is_fatal);
-                    if problem.reason == Reason::Timeout {
+                    let verdict = problem.verdict(operation);
+                    if problem.cause.reason() == Reason::Timeout {
                         return Ok(verdict.into());
                     }
                     (Edits::default(), verdict)
@@ -139,14 +140,14 @@ impl GameServerPod {
 
 /// Edits `object`, of which `pod` is a view.
 fn apply(edits: Edits, pod: &Pod, object: &mut Value) -> Result<(), WrongShape> {
-    for (index, port) in edits.container_ports {
-        object.list_at(&["spec", "containers"])?[index].list_at(&["ports"])?.push(port);
+    for AddedPort { container_index, port } in edits.container_ports {
+        object.list_at(&["spec", "containers"])?[container_index].list_at(&["ports"])?.push(port);
     }
     if let Some(edit) = edits.status {
         object.set_annotation(status::ANNOTATION, &edit.render(pod))?;
     }
-    if let Some(blocks) = edits.blocks_update {
-        object.set_label(UPDATE_BLOCKER, &blocks.to_string())?;
+    if let Some(update) = edits.in_place_update {
+        object.set_label(UPDATE_BLOCKER, &(update == InPlaceUpdate::Blocked).to_string())?;
     }
     if pod.metadata.annotations.contains_key(TRACE_PARENT) {
         let annotations = object.map_at(&["metadata", "annotations"])?;
@@ -159,10 +160,10 @@ fn apply(edits: Edits, pod: &Pod, object: &mut Value) -> Result<(), WrongShape> 
 }
 
 fn decode(object: Option<&RawValue>) -> Result<Pod, Status> {
-    objects::decode(object, "pod").map_err(|problem| Status::new(500, problem))
+    objects::decode(object, "pod").map_err(|error| Status::new(500, error.to_string()))
 }
 
-/// Holds for a pod of one of these types. A DELETE has only the old object.
+/// A condition that holds for a pod of one of these types. A DELETE has only the old object.
 fn has_network_type(types: &[String]) -> MatchCondition {
     let expression = format!(
         "[object != null ? object : oldObject].exists(pod, has(pod.metadata.annotations) && \

@@ -3,69 +3,70 @@
 use shared::cluster::ClusterError;
 use shared::review::Operation::{self, Create, Delete, Update};
 
-use super::problem::Problem;
-use crate::network::conf::Conf;
+use super::problem::Severity::{DeniesAlways, DeniesOnCreate};
+use super::problem::{Cause, Problem};
+use crate::conf::Conf;
 use crate::network::status::State;
-use crate::network::{Admission, Edits, Plugin, Reason, Stop};
+use crate::network::{Admission, Edits, Plugin, PluginError};
 use crate::objects::Pod;
-use crate::settings::{Settings, unknown_type};
+use crate::settings::Settings;
 
 const OPS_STATE: &str = "game.kruise.io/gs-opsState";
 /// How often a step is run again after a conflicting write.
 const RETRIES: usize = 6;
 
-/// A problem comes with whether it is reason to refuse a pod that exists already.
 pub(super) async fn run(
     settings: &Settings,
     admission: &mut Admission<'_>,
     operation: Operation,
     old: &Pod,
-) -> Result<Edits, (Problem, bool)> {
+) -> Result<Edits, Problem> {
     let (pod, network_type) = (admission.pod, admission.pod.network_type());
-    let may_refuse = operation == Update && !is_on_its_way_out(old, pod);
-    let authors = |reason, message| Problem { reason, message, is_ours: false };
     if network_type.is_empty() {
         return Ok(Edits::default());
     }
+    let severity = match operation == Update && !is_part_of_deletion(old, pod) {
+        true => DeniesAlways,
+        false => DeniesOnCreate,
+    };
     let Some(plugin) = settings.plugin(network_type) else {
-        let problem = authors(Reason::Parameter, unknown_type(network_type));
-        return Err((problem, may_refuse && old.network_type() != network_type));
+        // An unknown type denies only the update that brings it.
+        let severity = if old.network_type() == network_type { DeniesOnCreate } else { severity };
+        return Err(Problem { cause: Cause::UnknownType(network_type.to_owned()), severity });
     };
     admission.conf = Conf::parse(pod.network_conf())
-        .map_err(|message| (authors(Reason::Parameter, message), false))?;
+        .map_err(|error| Problem { cause: Cause::Conf(error), severity: DeniesOnCreate })?;
 
-    let problem = match step(plugin, admission, operation).await {
+    let cause = match run_step(plugin, admission, operation).await {
         Ok(edits) => return Ok(edits),
-        Err(Stop::Terminating) => return Ok(Edits::default()),
+        Err(PluginError::PodTerminating) => return Ok(Edits::default()),
         // While a pod is not ready, the controller keeps updating it.
-        Err(Stop::Waiting | Stop::Cluster(ClusterError::DryRun(_))) => {
+        Err(PluginError::AwaitingDeletion | PluginError::Cluster(ClusterError::DryRun(_))) => {
             return Ok(Edits::mark(State::NotReady));
         }
-        Err(Stop::Unconfirmed) => {
+        Err(PluginError::Unconfirmed) => {
             let warning = "the network was left as it is, because neither the stored pod nor \
                                its GameServerSet and GameServer have these settings";
             return Ok(Edits { warning: Some(warning.into()), ..Edits::mark(State::NotReady) });
         }
-        Err(Stop::Cluster(ClusterError::TimedOut)) => {
-            let (operation, pod) = (operation.as_str(), pod.key());
-            let message = format!(
-                "Failed to {operation} pod {pod}, because plugin {network_type} exec timed out"
-            );
-            return Err((Problem { reason: Reason::Timeout, message, is_ours: true }, false));
+        Err(PluginError::Cluster(ClusterError::TimedOut)) => {
+            let cause = Cause::TimedOut { operation, pod: pod.key(), plugin: plugin.name() };
+            return Err(Problem { cause, severity: DeniesOnCreate });
         }
-        Err(Stop::Cluster(error)) => error.into(),
-        Err(Stop::Ledger(message)) => Problem { reason: Reason::Internal, message, is_ours: true },
-        Err(Stop::Refused(reason, message)) => authors(reason, message),
+        Err(PluginError::Cluster(error)) => Cause::Cluster(error),
+        Err(PluginError::Ledger(error)) => Cause::Ledger(error),
+        Err(PluginError::Refused(reason, message)) => Cause::Refused(reason, message),
     };
-    Err((problem, may_refuse))
+    Err(Problem { cause, severity })
 }
 
-/// A conflict means that another call for this pod got there first, so the next run has less to do.
-async fn step(
+/// Runs the operation's step, and again after a conflict. A conflict means that another review of
+/// this pod wrote first, so the next run has less to do.
+async fn run_step(
     plugin: &dyn Plugin,
     admission: &Admission<'_>,
     operation: Operation,
-) -> Result<Edits, Stop> {
+) -> Result<Edits, PluginError> {
     let mut retries = 0..RETRIES;
     loop {
         let outcome = match operation {
@@ -74,7 +75,8 @@ async fn step(
             Delete => plugin.delete(admission).await,
             _ => Ok(Edits::default()),
         };
-        let is_conflict = matches!(&outcome, Err(Stop::Cluster(error)) if error.is_conflict());
+        let is_conflict =
+            matches!(&outcome, Err(PluginError::Cluster(error)) if error.is_conflict());
         if !is_conflict || retries.next().is_none() {
             return outcome;
         }
@@ -82,13 +84,13 @@ async fn step(
 }
 
 /// Whether an update is a step in a deletion, which no network problem may hold up.
-fn is_on_its_way_out(old: &Pod, pod: &Pod) -> bool {
+fn is_part_of_deletion(old: &Pod, pod: &Pod) -> bool {
     let (before, after) = (&old.metadata, &pod.metadata);
     after.is_terminating()
         || pod.lifecycle_state() == "PreparingDelete"
         // The controller scales a set down by this label, which it copies from the GameServer.
         || matches!(after.label(OPS_STATE), "Kill" | "WaitToBeDeleted")
         || before.finalizers.iter().any(|it| !after.finalizers.contains(it))
-        // An owner keeps its `orphan` finalizer until its pods have let go of it.
+        // An owner keeps its `orphan` finalizer until it is removed from its pods.
         || before.owner_references.iter().any(|it| !after.owner_references.contains(it))
 }

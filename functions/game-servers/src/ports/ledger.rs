@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use shared::text::stable_hash;
 use shared::view::StringMap;
 
-use super::{Claim, Users};
+use super::usage::Users;
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const FORMAT_KEY: &str = "format";
@@ -24,7 +24,7 @@ const SWEEPING: &str = "sweeping";
 const GRACE_SECONDS: u64 = 120;
 const SWEEP_INTERVAL_SECONDS: u64 = 30;
 /// After this long, a sweep that has not finished is not waited for.
-const SWEEP_PATIENCE_SECONDS: u64 = 4;
+const SWEEP_TIMEOUT_SECONDS: u64 = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Ledger {
@@ -38,6 +38,27 @@ struct Entry {
     time: u64,
 }
 
+/// What one pod asks of a pool.
+pub(crate) struct Claim<'a> {
+    /// `<namespace>/<name>`: a new pod has no uid, and a port may outlive its pod.
+    pub(crate) pod: &'a str,
+    pub(crate) count: usize,
+    /// Ports that the pod has already.
+    pub(crate) except: &'a [u16],
+}
+
+/// Why a stored ledger cannot be read. The message follows the ledger's name.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum FormatError {
+    #[error(
+        "has format {0}, and this release of Ravelin reads format {FORMAT} at most: run the \
+         release that wrote it"
+    )]
+    Newer(u32),
+    #[error("has no valid format: delete it, and it will be rebuilt")]
+    Invalid,
+}
+
 /// Sets or removes a key, provided that it still has the value that was read.
 #[derive(Debug)]
 pub(super) struct Change {
@@ -48,7 +69,7 @@ pub(super) struct Change {
 
 impl Ledger {
     /// A new ledger, which records the ports that are in use already.
-    pub(super) fn adopt(pool: &str, shard: RangeInclusive<u16>, users: &Users, now: u64) -> Self {
+    pub(super) fn build(pool: &str, shard: RangeInclusive<u16>, users: &Users, now: u64) -> Self {
         let header = [(FORMAT_KEY.to_owned(), FORMAT.to_string()), ("pool".into(), pool.into())];
         let mut ledger = Self { shard, data: header.into() };
         ledger.apply(&ledger.sweep(users, now));
@@ -56,18 +77,15 @@ impl Ledger {
     }
 
     /// Opens a stored ledger, or says why it cannot be used.
-    pub(super) fn open(shard: RangeInclusive<u16>, data: StringMap) -> Result<Self, String> {
+    pub(super) fn open(shard: RangeInclusive<u16>, data: StringMap) -> Result<Self, FormatError> {
         match data.get(FORMAT_KEY).and_then(|format| format.parse().ok()) {
             Some(FORMAT) => Ok(Self { shard, data }),
-            Some(newer) if newer > FORMAT => Err(format!(
-                "has format {newer}, and this release of Ravelin reads format {FORMAT} at most: \
-                 run the release that wrote it"
-            )),
-            _ => Err("has no valid format: delete it, and it will be rebuilt".to_owned()),
+            Some(newer) if newer > FORMAT => Err(FormatError::Newer(newer)),
+            _ => Err(FormatError::Invalid),
         }
     }
 
-    /// An entry that cannot be read is an old one of nobody's, so a sweep settles it.
+    /// An entry that cannot be read counts as old and as no pod's, so a sweep corrects it.
     fn entry(&self, port: u16) -> Option<Entry> {
         self.data.get(&key(port)).map(|entry| serde_json::from_str(entry).unwrap_or_default())
     }
@@ -82,7 +100,7 @@ impl Ledger {
         self.change(&key(port), Some(entry.expect("an entry is a string and a number")))
     }
 
-    /// What makes the ledger agree with `users`, which were listed at `now` or later.
+    /// The changes that make the ledger agree with `users`, which were listed at `now` or later.
     pub(super) fn sweep(&self, users: &Users, now: u64) -> Vec<Change> {
         let recorded = self.data.keys().filter_map(|key| key.strip_prefix("p.")?.parse().ok());
         let used = users.0.range(self.shard.clone()).map(|(&port, _)| port);
@@ -96,7 +114,7 @@ impl Ledger {
         ports.into_iter().filter_map(correction).collect()
     }
 
-    /// What makes its writer the sweeper, if a sweep is due.
+    /// The changes that make their writer the sweeper, if a sweep is due.
     pub(super) fn begin_sweep(&self, now: u64) -> Option<[Change; 2]> {
         let is_due = self.since_sweep(now) >= SWEEP_INTERVAL_SECONDS;
         is_due.then(|| [SWEPT, SWEEPING].map(|key| self.change(key, Some(now.to_string()))))
@@ -107,10 +125,11 @@ impl Ledger {
     }
 
     pub(super) fn is_being_swept(&self, now: u64) -> bool {
-        self.data.contains_key(SWEEPING) && self.since_sweep(now) <= SWEEP_PATIENCE_SECONDS
+        self.data.contains_key(SWEEPING) && self.since_sweep(now) <= SWEEP_TIMEOUT_SECONDS
     }
 
-    /// A time in the future counts the same way, so that a wrong clock cannot stop sweeps.
+    /// Seconds since the last sweep. A time in the future counts like one in the past,
+    /// so that a wrong clock cannot stop sweeps.
     fn since_sweep(&self, now: u64) -> u64 {
         now.abs_diff(self.data.get(SWEPT).and_then(|time| time.parse().ok()).unwrap_or(0))
     }
@@ -179,7 +198,7 @@ mod tests {
 
     #[test]
     fn format_1_is_as_documented() {
-        let ledger = Ledger::adopt("pool", 0..=63, &users(&[(7, "a/b"), (64, "a/c")]), 1000);
+        let ledger = Ledger::build("pool", 0..=63, &users(&[(7, "a/b"), (64, "a/c")]), 1000);
         let stored = r#"{"format":"1","p.7":"{\"pod\":\"a/b\",\"time\":1000}","pool":"pool"}"#;
         assert_eq!(serde_json::to_string(&ledger.data).unwrap(), stored);
         assert_eq!(Ledger::open(0..=63, serde_json::from_str(stored).unwrap()), Ok(ledger));
@@ -188,7 +207,7 @@ mod tests {
     #[test]
     fn a_port_that_two_pods_use_is_neither_ones_to_claim_again() {
         let ledger =
-            Ledger::adopt("", 0..=63, &users(&[(1, "a"), (1, "b"), (1, "a"), (2, "a")]), 0);
+            Ledger::build("", 0..=63, &users(&[(1, "a"), (1, "b"), (1, "a"), (2, "a")]), 0);
         assert_eq!(choice(&ledger, "a", 1), Some(vec![2]));
         assert_eq!(choice(&ledger, "a", 5), Some(vec![2, 3, 4, 5, 6]));
         assert_eq!(choice(&ledger, "b", 5), None);
@@ -196,7 +215,7 @@ mod tests {
 
     #[test]
     fn a_sweep_frees_only_what_is_old_and_unused() {
-        let mut ledger = Ledger::adopt("", 0..=63, &users(&[(1, "a"), (2, "b"), (3, "c")]), 1000);
+        let mut ledger = Ledger::build("", 0..=63, &users(&[(1, "a"), (2, "b"), (3, "c")]), 1000);
         ledger.apply(&[ledger.record(4, "d", 1001)]);
         ledger.data.insert("p.6".into(), "garbled".into());
         ledger.apply(&ledger.sweep(&users(&[(1, "a"), (3, "e"), (5, "f")]), 1121));
@@ -219,7 +238,7 @@ mod tests {
         let mut commits = 0;
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut ledger = Ledger::adopt("", 0..=63, &Users::default(), 0);
+            let mut ledger = Ledger::build("", 0..=63, &Users::default(), 0);
             let (mut stored, mut pending, mut now) = (Vec::new(), Vec::new(), 1000);
             for _ in 0..300 {
                 now += random.u64(..10);

@@ -46,7 +46,7 @@ impl GameServerSet {
             Update => self.update(&decode(request.old_object.as_deref())?, &set),
             _ => Verdict::allow(),
         };
-        // Upstream admits these, so a denial would freeze sets that are stored already.
+        // Upstream admits bad reserved ids, so a denial would freeze sets that are stored already.
         let finding = reserved::first_finding(&set.spec.reserve_game_server_ids);
         Ok(finding.into_iter().fold(verdict, Verdict::warn))
     }
@@ -83,7 +83,7 @@ fn network_type(set: &Set) -> Option<&str> {
 }
 
 fn decode(object: Option<&RawValue>) -> Result<Set, Status> {
-    objects::decode(object, SET_KIND).map_err(|problem| Status::new(400, problem))
+    objects::decode(object, SET_KIND).map_err(|error| Status::new(400, error.to_string()))
 }
 
 fn deny(message: &str) -> Verdict {

@@ -3,31 +3,28 @@
 //! Storing the Service is what commits a pod's ports. Everything else is derived from the stored
 //! Service, so a step that was cut off is finished by the next.
 
+mod keys;
 mod parameters;
 mod target_groups;
+mod usage;
 
 use std::ops::RangeInclusive;
 
-use futures_util::future::BoxFuture;
 use serde_json::json;
-use shared::Context;
-use shared::cluster::ClusterError;
 use shared::description::Description;
-use shared::view::StringMap;
 
-use crate::network::conf::Target;
+use crate::conf::Target;
 use crate::network::service::{POD_NAME, SERVICES, Service, ServicePort, port_to};
 use crate::network::status::{self, Address, State};
-use crate::network::{Admission, Edits, Manifest, Plugin, Reason, Step, Stop};
-use crate::objects::{Meta, Object, Pod};
-use crate::ports::{self, Claim, Pool, Usage, Users};
+use crate::network::{
+    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
+};
+use crate::objects::Pod;
+use crate::ports::{self, Claim, Pool, Store};
+use keys::{ARN, CONFIG_HASH, labels};
 use parameters::Parameters;
-use target_groups::{BINDINGS, LISTENERS, TARGET_GROUPS, TargetGroups};
-
-const ARN: &str = "service.beta.kubernetes.io/aws-load-balancer-nlb-arn";
-const PORT: &str = "service.beta.kubernetes.io/aws-load-balancer-nlb-port";
-const CONFIG_HASH: &str = "game.kruise.io/network-config-hash";
-const MANAGED_BY: (&str, &str) = ("managed-by", "game.kruise.io");
+use target_groups::{BINDINGS, LISTENERS, ServiceChange, TARGET_GROUPS, TargetGroups};
+use usage::LoadBalancer;
 
 pub(super) struct Nlb {
     ledger_namespace: String,
@@ -47,7 +44,7 @@ impl Plugin for Nlb {
             .needs(&["list", "patch", "delete"], BINDINGS)
     }
 
-    fn update<'a>(&'a self, admission: &'a Admission) -> Step<'a> {
+    fn update<'a>(&'a self, admission: &'a Admission) -> PluginFuture<'a> {
         Box::pin(self.reconcile(admission))
     }
 }
@@ -57,52 +54,51 @@ impl Nlb {
         Self { ledger_namespace: ledger_namespace.to_owned(), ports }
     }
 
-    async fn reconcile(&self, admission: &Admission<'_>) -> Result<Edits, Stop> {
+    async fn reconcile(&self, admission: &Admission<'_>) -> Result<Edits, PluginError> {
         let pod = admission.pod;
         let unreadable = |_| {
             let message = format!("the annotation {} is not a network status", status::ANNOTATION);
-            Stop::Refused(Reason::Internal, message)
+            PluginError::Refused(Reason::Internal, message)
         };
         if status::read(pod).map_err(unreadable)?.is_none() {
             return Ok(Edits::reset());
         }
         let parameters = &Parameters::parse(&admission.conf);
 
-        let stored = Service::of(admission, CONFIG_HASH).await?;
-        let is_new = stored.is_none();
-        let (service, is_changed) = match stored {
-            Some(it) if it.metadata.annotation(CONFIG_HASH) == parameters.hash() => (it, false),
-            stored => {
-                let (arn, ports) = self.allocate(admission, parameters, stored.as_ref()).await?;
-                let stored = stored.as_ref().map(|service| &service.metadata);
-                let manifest = service(pod, parameters, arn, &ports);
-                (admission.put(SERVICES, stored, manifest).await?, true)
-            }
-        };
-        let groups = TargetGroups { admission, parameters, service: &service };
-        if is_new {
-            groups.create_all().await?;
-        } else {
-            groups.reconcile(is_changed).await?;
-        }
+        let (service, change) =
+            match Service::of(admission, CONFIG_HASH, &parameters.hash()).await? {
+                Stored::Current(service) => (service, ServiceChange::Unchanged),
+                Stored::Outdated(old) => (
+                    self.write_service(admission, parameters, Some(&old)).await?,
+                    ServiceChange::Updated,
+                ),
+                Stored::Missing => {
+                    (self.write_service(admission, parameters, None).await?, ServiceChange::Created)
+                }
+            };
+        TargetGroups { admission, parameters, service: &service, change }.reconcile().await?;
 
         if pod.is_network_disabled() {
-            return Ok(if is_changed { Edits::mark(State::NotReady) } else { Edits::default() });
+            return Ok(match change {
+                ServiceChange::Unchanged => Edits::default(),
+                ServiceChange::Created | ServiceChange::Updated => Edits::mark(State::NotReady),
+            });
         }
-        let blocks_update = service.allow_not_ready(admission).await?;
+        let in_place_update = service.allow_not_ready(admission).await?;
         let outside = Address::end_point(&end_point(service.metadata.annotation(ARN)));
-        Ok(Edits { blocks_update, ..service.ready(pod, &outside, |port| port.port).into() })
+        Ok(Edits { in_place_update, ..service.ready(pod, &outside, |port| port.port).into() })
     }
 
-    /// A load balancer, and its port for each target. The stored Service keeps what it can.
-    async fn allocate<'a>(
+    /// Chooses a load balancer and its port for each target, and stores the Service with them. A
+    /// `stored` Service keeps its load balancer and its ports where it can.
+    async fn write_service(
         &self,
         admission: &Admission<'_>,
-        parameters: &Parameters<'a>,
+        parameters: &Parameters<'_>,
         stored: Option<&Service>,
-    ) -> Result<(&'a str, Vec<u16>), Stop> {
-        admission.confirm_staying().await?;
-        let (pod, targets) = (admission.holder(), &parameters.targets);
+    ) -> Result<Service, PluginError> {
+        admission.confirm_not_terminating().await?;
+        let (pod, targets) = (admission.claimant(), &parameters.targets);
         let on = |arn| stored.filter(|service| service.metadata.annotation(ARN) == arn);
         let mut arns = parameters.arns.clone();
         arns.sort_by_key(|&arn| on(arn).is_none());
@@ -111,15 +107,22 @@ impl Nlb {
             let except: Vec<_> = kept.iter().flatten().copied().collect();
             let claim = Claim { pod: &pod, count: kept.len() - except.len(), except: &except };
             let pool = Pool::whole(&self.ledger_namespace, arn, self.ports.clone());
-            let (context, is_dry_run) = (admission.context, admission.is_dry_run());
-            if let Some(claimed) = pool.claim(context, is_dry_run, &claim, &Balancer(arn)).await? {
+            let store = Store {
+                pool: &pool,
+                context: admission.context,
+                is_dry_run: admission.is_dry_run(),
+            };
+            if let Some(claimed) = ports::claim(store, &claim, &LoadBalancer { arn }).await? {
                 let mut claimed = claimed.into_iter();
                 let ports = kept.into_iter().filter_map(|port| port.or_else(|| claimed.next()));
-                return Ok((arn, ports.collect()));
+                let manifest = service(admission.pod, parameters, arn, &ports.collect::<Vec<_>>());
+                return admission
+                    .create_or_patch(SERVICES, stored.map(AsRef::as_ref), manifest)
+                    .await;
             }
         }
         let message = format!("no NLB has {} enough available ports for {pod}", targets.len());
-        Err(Stop::Refused(Reason::ApiCall, message))
+        Err(PluginError::Refused(Reason::ApiCall, message))
     }
 }
 
@@ -137,7 +140,8 @@ fn keep_ports(stored: &[ServicePort], targets: &[Target]) -> Vec<Option<u16>> {
 
 fn service(pod: &Pod, parameters: &Parameters, arn: &str, ports: &[u16]) -> Manifest {
     let ports = parameters.targets.iter().zip(ports).map(|(it, &port)| port_to(it, port.into()));
-    // Ours go last: a Service that named another load balancer would have its ports swept.
+    // The ARN and the hash override the user's annotations: a Service that named another load
+    // balancer would have its ports swept.
     let mut annotations = parameters.annotations.clone();
     annotations.insert(ARN.to_owned(), arn.to_owned());
     annotations.insert(CONFIG_HASH.to_owned(), parameters.hash());
@@ -153,11 +157,6 @@ fn service(pod: &Pod, parameters: &Parameters, arn: &str, ports: &[u16]) -> Mani
     }
 }
 
-fn labels(pod: &Pod) -> StringMap {
-    let labels = [MANAGED_BY, (POD_NAME, &pod.metadata.name)];
-    labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into()
-}
-
 /// The DNS name of a load balancer, or empty if this is no ARN.
 fn end_point(arn: &str) -> String {
     let [_, _, _, region, _, resource] = arn.split(':').collect::<Vec<_>>()[..] else {
@@ -165,37 +164,6 @@ fn end_point(arn: &str) -> String {
     };
     let name = resource.strip_prefix("loadbalancer/net/").unwrap_or(resource).replace('/', "-");
     format!("{name}.elb.{region}.amazonaws.com")
-}
-
-/// The load balancer that has this ARN.
-struct Balancer<'a>(&'a str);
-
-impl Usage for Balancer<'_> {
-    /// The kinds are listed in the order in which they are made, so that no port slips between two.
-    fn users<'a>(&'a self, context: Context<'a>) -> BoxFuture<'a, Result<Users, ClusterError>> {
-        Box::pin(async move {
-            let selector = format!("{}={}", MANAGED_BY.0, MANAGED_BY.1);
-            let selector = Some(selector.as_str());
-            let mut users = Users::default();
-            let mut add = |arn: &str, port: Option<u16>, object: &Meta| {
-                if let Some(port) = port.filter(|_| arn == self.0) {
-                    users.add(port, format!("{}/{}", object.namespace, object.label(POD_NAME)));
-                }
-            };
-            for Service { metadata, spec } in context.list(SERVICES, None, selector).await? {
-                let arn = metadata.annotation(ARN);
-                spec.ports.iter().for_each(|port| add(arn, Some(port.port), &metadata));
-            }
-            for Object { metadata, .. } in context.list(TARGET_GROUPS, None, selector).await? {
-                add(metadata.annotation(ARN), metadata.annotation(PORT).parse().ok(), &metadata);
-            }
-            for Object { metadata, spec } in context.list(LISTENERS, None, selector).await? {
-                let port = spec["port"].as_u64().and_then(|port| port.try_into().ok());
-                add(spec["loadBalancerARN"].as_str().unwrap_or_default(), port, &metadata);
-            }
-            Ok(users)
-        })
-    }
 }
 
 #[cfg(test)]

@@ -3,20 +3,37 @@
 use serde_json::{Map, Value};
 use shared::view::StringMap;
 
+use crate::conf::{Conf, Target, parse_bool, split_pair};
 use crate::hash::{self, go_list, go_map, go_nullable};
-use crate::network::conf::{Conf, Target, parse_bool, split_pair};
 
 /// The fields of a TargetGroup that `NlbHealthCheck` sets, with their types in Go.
-pub(super) const HEALTH_CHECK: [(&str, &str); 8] = [
-    ("healthCheckEnabled", "bool"),
-    ("healthCheckIntervalSeconds", "int64"),
-    ("healthCheckPath", "string"),
-    ("healthCheckPort", "string"),
-    ("healthCheckProtocol", "string"),
-    ("healthCheckTimeoutSeconds", "int64"),
-    ("healthyThresholdCount", "int64"),
-    ("unhealthyThresholdCount", "int64"),
+pub(super) const HEALTH_CHECK: [(&str, GoType); 8] = [
+    ("healthCheckEnabled", GoType::Bool),
+    ("healthCheckIntervalSeconds", GoType::Int64),
+    ("healthCheckPath", GoType::String),
+    ("healthCheckPort", GoType::String),
+    ("healthCheckProtocol", GoType::String),
+    ("healthCheckTimeoutSeconds", GoType::Int64),
+    ("healthyThresholdCount", GoType::Int64),
+    ("unhealthyThresholdCount", GoType::Int64),
 ];
+
+#[derive(Clone, Copy)]
+pub(super) enum GoType {
+    Bool,
+    Int64,
+    String,
+}
+
+impl GoType {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::Int64 => "int64",
+            Self::String => "string",
+        }
+    }
+}
 
 pub(super) struct Parameters<'a> {
     pub(super) arns: Vec<&'a str>,
@@ -44,7 +61,8 @@ impl<'a> Parameters<'a> {
     pub(super) fn hash(&self) -> String {
         let health_check = HEALTH_CHECK.map(|(key, go_type)| {
             let plain = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
-            format!("{key}:(*{go_type}){}", go_nullable(self.health_check.get(key).map(plain)))
+            let value = go_nullable(self.health_check.get(key).map(plain));
+            format!("{key}:(*{}){value}", go_type.name())
         });
         let backends = self.targets.iter().map(|Target { port, protocol }| {
             format!("<*>{{targetPort:(int){port} protocol:(v1.Protocol){protocol}}}")
@@ -66,9 +84,9 @@ impl<'a> Parameters<'a> {
 
 fn health_check_field((key, text): (&str, &str)) -> Option<(String, Value)> {
     let value = match HEALTH_CHECK.iter().find(|(known, _)| *known == key)?.1 {
-        "bool" => parse_bool(text)?.into(),
-        "int64" => text.parse::<i64>().ok()?.into(),
-        _ => text.into(),
+        GoType::Bool => parse_bool(text)?.into(),
+        GoType::Int64 => text.parse::<i64>().ok()?.into(),
+        GoType::String => text.into(),
     };
     Some((key.to_owned(), value))
 }

@@ -21,16 +21,22 @@ pub(crate) struct Target {
     pub(crate) protocol: String,
 }
 
+/// A pod's annotation is no [`Conf`]. The message leaves out serde's own, which may quote the pod.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the annotation game.kruise.io/network-conf is not a JSON list of names and values (line {}, \
+     column {})",
+    .source.line(),
+    .source.column()
+)]
+pub(crate) struct ConfError {
+    #[from]
+    source: serde_json::Error,
+}
+
 impl Conf {
-    pub(crate) fn parse(json: &str) -> Result<Self, String> {
-        serde_json::from_str::<Option<Self>>(json).map(Option::unwrap_or_default).map_err(|error| {
-            format!(
-                "the annotation game.kruise.io/network-conf is not a JSON list of names and \
-                 values (line {}, column {})",
-                error.line(),
-                error.column(),
-            )
-        })
+    pub(crate) fn parse(json: &str) -> Result<Self, ConfError> {
+        Ok(serde_json::from_str::<Option<Self>>(json)?.unwrap_or_default())
     }
 
     /// The values of a parameter, in order.
@@ -64,7 +70,7 @@ impl Target {
     }
 }
 
-/// The protocol is TCP unless there is exactly one slash.
+/// Splits an item into its port and its protocol, which is TCP unless there is exactly one slash.
 pub(crate) fn split_protocol(item: &str) -> (&str, &str) {
     split_pair(item, "/").unwrap_or_else(|| (item.split('/').next().unwrap_or(item), "TCP"))
 }
@@ -89,11 +95,12 @@ mod tests {
 
     #[test]
     fn reads_what_the_controller_may_write() {
-        assert_eq!(Conf::parse("null"), Ok(Conf::default()));
+        assert_eq!(Conf::parse("null").unwrap(), Conf::default());
         let conf = Conf::parse(r#"[{"name":"a"},{"value":"b"},null]"#);
-        assert_eq!(conf, Ok(Conf::of(&[("a", ""), ("", "b"), ("", "")])));
+        assert_eq!(conf.unwrap(), Conf::of(&[("a", ""), ("", "b"), ("", "")]));
         for malformed in ["", "{}", "[1]", r#"[{"value":1}]"#, "[{"] {
-            assert!(Conf::parse(malformed).unwrap_err().contains("not a JSON list"), "{malformed}");
+            let message = Conf::parse(malformed).unwrap_err().to_string();
+            assert!(message.contains("not a JSON list"), "{malformed}");
         }
     }
 
