@@ -8,7 +8,7 @@ use std::io::{ErrorKind, Write};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SerialNumber,
@@ -25,7 +25,7 @@ pub const KEY: &str = "tls.key";
 const CA_LIFETIME: Duration = Duration::days(20 * 365);
 const LIFETIME: Duration = Duration::days(90);
 const RENEW_BEFORE: Duration = Duration::days(30);
-/// For an apiserver whose clock is behind.
+/// How long before its making a certificate is valid, for an apiserver whose clock is behind.
 const BACKDATE: Duration = Duration::hours(1);
 
 pub struct Authority {
@@ -60,7 +60,7 @@ impl Authority {
             Ok(params.self_signed(&ca_key)?.pem())
         })?;
         let key = self.key(KEY)?;
-        if self.is_current(&ca, &key, now).unwrap_or(false) {
+        if self.check_current(&ca, &key, now).is_ok() {
             return Ok(());
         }
 
@@ -69,30 +69,29 @@ impl Authority {
         params.use_authority_key_identifier_extension = true;
         let issuer = Issuer::from_ca_cert_pem(&ca, ca_key).context(CA_CERTIFICATE)?;
         let renewed = params.signed_by(&key, &issuer)?.pem();
-        if !is_signed_by(renewed.as_bytes(), &ca).unwrap_or(false) {
+        if verify_signature(renewed.as_bytes(), &ca).is_err() {
             bail!("{CA_KEY} does not belong to {CA_CERTIFICATE}");
         }
-        self.stage(&renewed)?.persist(self.directory.join(CERTIFICATE))?;
+        self.write_temporary(&renewed)?.persist(self.directory.join(CERTIFICATE))?;
         Ok(())
     }
 
-    /// `None` if there is no certificate that can be read.
-    fn is_current(&self, ca: &str, key: &KeyPair, now: OffsetDateTime) -> Option<bool> {
-        let text = fs::read(self.directory.join(CERTIFICATE)).ok()?;
-        let (_, pem) = parse_x509_pem(&text).ok()?;
-        let certificate = pem.parse_x509().ok()?;
-        let names = &certificate.subject_alternative_name().ok()??.value.general_names;
+    /// Fails if the certificate is missing or unreadable, or has to be renewed.
+    fn check_current(&self, ca: &str, key: &KeyPair, now: OffsetDateTime) -> anyhow::Result<()> {
+        let text = fs::read(self.directory.join(CERTIFICATE))?;
+        let (_, pem) = parse_x509_pem(&text)?;
+        let certificate = pem.parse_x509()?;
+        let names = certificate.subject_alternative_name()?.context("no hosts are named")?;
+        let names = &names.value.general_names;
         let covers = |host: &String| match host.parse() {
             Ok(IpAddr::V4(ip)) => names.contains(&GeneralName::IPAddress(&ip.octets())),
             Ok(IpAddr::V6(ip)) => names.contains(&GeneralName::IPAddress(&ip.octets())),
             Err(_) => names.contains(&GeneralName::DNSName(host)),
         };
-        Some(
-            now + RENEW_BEFORE < certificate.validity().not_after.to_datetime()
-                && self.hosts.iter().all(covers)
-                && certificate.public_key().raw == key.subject_public_key_info()
-                && is_signed_by(&text, ca)?,
-        )
+        ensure!(now + RENEW_BEFORE < certificate.validity().not_after.to_datetime());
+        ensure!(self.hosts.iter().all(covers));
+        ensure!(certificate.public_key().raw == key.subject_public_key_info());
+        verify_signature(&text, ca)
     }
 
     fn key(&self, name: &str) -> anyhow::Result<KeyPair> {
@@ -110,7 +109,7 @@ impl Authority {
     ) -> anyhow::Result<String> {
         let path = self.directory.join(name);
         if !path.exists()
-            && let Err(failed) = self.stage(&make()?)?.persist_noclobber(&path)
+            && let Err(failed) = self.write_temporary(&make()?)?.persist_noclobber(&path)
             && failed.error.kind() != ErrorKind::AlreadyExists
         {
             return Err(failed.error).context(name.to_owned());
@@ -119,7 +118,7 @@ impl Authority {
     }
 
     /// A complete file that only its owner can read, ready to be renamed into place.
-    fn stage(&self, text: &str) -> anyhow::Result<tempfile::NamedTempFile> {
+    fn write_temporary(&self, text: &str) -> anyhow::Result<tempfile::NamedTempFile> {
         fs::create_dir_all(&self.directory)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         file.write_all(text.as_bytes())?;
@@ -136,22 +135,17 @@ fn params(
 ) -> anyhow::Result<CertificateParams> {
     let mut params = CertificateParams::new(hosts)?;
     params.distinguished_name.push(DnType::CommonName, name);
-    // The default is derived from the key, which renewals share.
+    // The default serial number is derived from the key, which renewals share.
     params.serial_number = Some(SerialNumber::from(now.unix_timestamp_nanos() as u64));
     (params.not_before, params.not_after) = (now - BACKDATE, now + lifetime);
     Ok(params)
 }
 
-fn is_signed_by(certificate: &[u8], ca: &str) -> Option<bool> {
-    let (certificate, ca) =
-        (parse_x509_pem(certificate).ok()?.1, parse_x509_pem(ca.as_bytes()).ok()?.1);
-    Some(
-        certificate
-            .parse_x509()
-            .ok()?
-            .verify_signature(Some(ca.parse_x509().ok()?.public_key()))
-            .is_ok(),
-    )
+/// Fails unless `ca` signed `certificate`. Both are PEM.
+fn verify_signature(certificate: &[u8], ca: &str) -> anyhow::Result<()> {
+    let ((_, certificate), (_, ca)) =
+        (parse_x509_pem(certificate)?, parse_x509_pem(ca.as_bytes())?);
+    Ok(certificate.parse_x509()?.verify_signature(Some(ca.parse_x509()?.public_key()))?)
 }
 
 #[cfg(test)]
@@ -189,7 +183,7 @@ mod tests {
         directory.renew("a.example", 61).unwrap();
         assert_ne!(directory.read(CERTIFICATE), first);
         assert_eq!(directory.read(CA_CERTIFICATE), ca);
-        assert_eq!(is_signed_by(directory.read(CERTIFICATE).as_bytes(), &ca), Some(true));
+        verify_signature(directory.read(CERTIFICATE).as_bytes(), &ca).unwrap();
     }
 
     #[test]

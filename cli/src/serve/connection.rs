@@ -22,13 +22,14 @@ use tokio::task::JoinError;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::connection_state::ConnectionState;
+use super::keep_alive::AfterResponse;
 use super::routes::{Port, Routes};
-use super::seats::Seat;
 use super::upload::Upload;
 use super::workers::Workers;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Also the limit of a request's head.
+/// The size of the read buffers, and so the limit of a request's head.
 const BUFFER_BYTES: usize = 16 << 10;
 
 /// What a port does with its connections.
@@ -39,39 +40,41 @@ pub struct Service {
 }
 
 impl Service {
-    pub async fn serve(self: Arc<Self>, stream: TcpStream, seat: Arc<Seat>) {
-        if let Err(error) = self.shake_hands_and_converse(stream, &seat).await {
-            tracing::debug!(address = %seat.address, %error, "a connection failed");
+    pub async fn serve(self: Arc<Self>, stream: TcpStream, state: Arc<ConnectionState>) {
+        if let Err(error) = self.handshake_and_serve(stream, &state).await {
+            tracing::debug!(address = %state.address, %error, "a connection failed");
         }
     }
 
-    async fn shake_hands_and_converse(
+    async fn handshake_and_serve(
         &self,
         stream: TcpStream,
-        seat: &Arc<Seat>,
+        state: &Arc<ConnectionState>,
     ) -> anyhow::Result<()> {
         stream.set_nodelay(true)?;
-        let Some(tls) = &self.tls else { return self.converse(stream, Port::Health, seat).await };
+        let Some(tls) = &self.tls else {
+            return self.serve_http(stream, Port::Health, state).await;
+        };
         // By itself, rustls makes a system call for every 4 KiB.
         let stream = BufReader::with_capacity(BUFFER_BYTES, stream);
         let stream = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
         let mut peer = Peer::default();
-        peer.address = Some(seat.address.ip());
+        peer.address = Some(state.address.ip());
         peer.certificate =
             stream.get_ref().1.peer_certificates().and_then(<[_]>::first).map(Digest::of);
-        self.converse(stream, Port::Secure(peer), seat).await
+        self.serve_http(stream, Port::Secure(peer), state).await
     }
 
-    async fn converse(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         port: Port,
-        seat: &Arc<Seat>,
+        state: &Arc<ConnectionState>,
     ) -> anyhow::Result<()> {
-        let service = service_fn(|request| self.answer(request, port.clone(), seat));
+        let service = service_fn(|request| self.answer(request, port.clone(), state));
         let connection = http1::Builder::new()
             .max_buf_size(BUFFER_BYTES)
-            // Otherwise a response may be copied, and outlive the room that it holds.
+            // Without this, a response may be copied, and outlive its part of the body budget.
             .writev(true)
             .serve_connection(TokioIo::new(stream), service);
         Ok(connection.await?)
@@ -81,25 +84,25 @@ impl Service {
         &self,
         request: Request<Incoming>,
         port: Port,
-        seat: &Arc<Seat>,
+        state: &Arc<ConnectionState>,
     ) -> Result<Response<Full<Bytes>>, JoinError> {
         let (head, body) = request.into_parts();
-        let (routes, mut upload) = (Arc::clone(&self.routes), Upload::new(body, Arc::clone(seat)));
+        let (routes, mut upload) = (Arc::clone(&self.routes), Upload::new(body, Arc::clone(state)));
         let mut answer = Box::pin(async move {
             let response = routes.answer(&head, &mut upload, port).await;
-            response.map(|body| Full::new(upload.exchange_for(body)))
+            response.map(|body| Full::new(upload.into_response_body(body)))
         });
 
         // Most reviews are decided as soon as they are read, for less than it costs to wake a thread.
         let at_once = poll_fn(|context| match answer.as_mut().poll(context) {
-            Poll::Pending if seat.is_deciding() => Poll::Ready(None),
+            Poll::Pending if state.is_deciding() => Poll::Ready(None),
             poll => poll.map(Some),
         });
         let mut response = match at_once.await {
             Some(response) => response,
-            None => self.workers.finish(answer, seat.holds_room()).await??,
+            None => self.workers.finish(answer, state.body_size()).await??,
         };
-        if !seat.answered(response.status().is_success()) {
+        if state.answered(response.status()) == AfterResponse::Close {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(response)

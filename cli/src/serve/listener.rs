@@ -12,11 +12,11 @@ use tokio::runtime;
 use tokio::time::{sleep, timeout};
 
 use super::connection::Service;
-use super::seats::Seats;
+use super::open_connections::OpenConnections;
 
-/// How many connections the kernel holds for us while all seats are taken.
+/// How many connections the kernel holds for us while the connection limit is reached.
 const BACKLOG: u32 = 1024;
-/// No apiserver waits longer for a review.
+/// How long shutdown waits for open connections. No apiserver waits longer for a review.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -29,7 +29,7 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     listen().with_context(|| format!("cannot listen on {address}"))
 }
 
-/// As [`serve`], with all connections on one thread, where no request has to wake another.
+/// Like [`serve`], with all connections on one thread, where no request has to wake another.
 pub async fn serve_on_own_thread(
     listener: TcpListener,
     service: Service,
@@ -49,11 +49,11 @@ pub async fn serve(
     service: Service,
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
-    let (service, seats) = (Arc::new(service), Seats::new());
-    tokio::spawn(Arc::clone(&seats).patrol());
-    let admit = |stream, address| {
+    let (service, connections) = (Arc::new(service), OpenConnections::new());
+    tokio::spawn(Arc::clone(&connections).close_overdue());
+    let spawn_connection = |stream, address| {
         let service = Arc::clone(&service);
-        seats.spawn(address, move |seat| service.serve(stream, seat))
+        connections.spawn(address, move |state| service.serve(stream, state))
     };
 
     let mut stop = pin!(stop);
@@ -64,8 +64,8 @@ pub async fn serve(
             accepted = listener.accept() => accepted,
         };
         match accepted {
-            Ok((stream, address)) => admit(stream, address).await,
-            // Most likely out of file descriptors, which only time mends.
+            Ok((stream, address)) => spawn_connection(stream, address).await,
+            // The process is most likely out of file descriptors, so it waits for some to close.
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 sleep(Duration::from_millis(100)).await;
@@ -73,13 +73,13 @@ pub async fn serve(
         }
     }
 
-    seats.close();
+    connections.begin_shutdown();
     let queued = close(listener)?;
     let drain = async {
         for (stream, address) in queued {
-            admit(stream, address).await;
+            spawn_connection(stream, address).await;
         }
-        seats.emptied().await;
+        connections.all_closed().await;
     };
     if timeout(DRAIN_TIMEOUT, drain).await.is_err() {
         tracing::warn!("some connections did not finish");
@@ -87,13 +87,13 @@ pub async fn serve(
     Ok(())
 }
 
-/// Returns the connections that the kernel has already accepted, and would reset.
+/// Stops listening. Returns the connections that the kernel has already accepted, and would reset.
 fn close(listener: TcpListener) -> io::Result<Vec<(TcpStream, SocketAddr)>> {
     let listener = listener.into_std()?;
     let queued = (0..=BACKLOG).map_while(|_| listener.accept().ok());
-    let adopt = |(stream, address): (std::net::TcpStream, _)| {
+    let into_tokio = |(stream, address): (std::net::TcpStream, _)| {
         stream.set_nonblocking(true)?;
         Ok((TcpStream::from_std(stream)?, address))
     };
-    queued.map(adopt).collect()
+    queued.map(into_tokio).collect()
 }

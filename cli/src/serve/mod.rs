@@ -1,14 +1,18 @@
 //! `ravelin serve`: the pipeline as an HTTPS server.
 
 mod authority;
+mod body_budget;
 mod cluster;
 mod connection;
+mod connection_state;
+mod keep_alive;
 mod listener;
 mod namespaces;
+mod open_connections;
 mod prometheus;
 mod routes;
-mod seats;
 mod throttle;
+mod timeouts;
 mod tls;
 mod upload;
 mod workers;

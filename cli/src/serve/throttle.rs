@@ -13,13 +13,23 @@ pub struct Throttle {
     due: Mutex<Instant>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("--client-qps-limit must be 0, or at least 0.001")]
+pub struct InvalidRate;
+
+/// How long one call waits, and when the call after it is due.
+struct Schedule {
+    pause: Duration,
+    next_due: Instant,
+}
+
 impl Throttle {
     /// A rate of zero or less is no limit.
-    pub fn new(per_second: f64, burst: u32) -> Result<Self, &'static str> {
+    pub fn new(per_second: f64, burst: u32) -> Result<Self, InvalidRate> {
         let interval = match per_second {
             ..=0.0 => Duration::ZERO,
             0.001.. => Duration::from_secs_f64(per_second.recip()),
-            _ => return Err("--client-qps-limit must be 0, or at least 0.001"),
+            _ => return Err(InvalidRate),
         };
         let allowance = interval * burst.saturating_sub(1);
         Ok(Self { interval, allowance, due: Mutex::new(Instant::now()) })
@@ -30,19 +40,22 @@ impl Throttle {
         Self { due: Mutex::new(Instant::now()), ..*self }
     }
 
-    /// Waits for a turn. A caller that gives up meanwhile uses none.
+    /// Waits until the rate allows a call. A caller that gives up meanwhile is not counted.
     pub async fn wait(&self) {
         let mut due = self.due.lock().await;
         let now = Instant::now();
-        let (pause, next_due) = self.turn(*due, now);
+        let Schedule { pause, next_due } = self.schedule(*due, now);
         if !pause.is_zero() {
             sleep(pause).await;
         }
         *due = next_due;
     }
 
-    fn turn(&self, due: Instant, now: Instant) -> (Duration, Instant) {
-        (due.saturating_duration_since(now + self.allowance), now.max(due) + self.interval)
+    fn schedule(&self, due: Instant, now: Instant) -> Schedule {
+        Schedule {
+            pause: due.saturating_duration_since(now + self.allowance),
+            next_due: now.max(due) + self.interval,
+        }
     }
 }
 
@@ -55,8 +68,8 @@ mod tests {
         let (throttle, now) = (Throttle::new(10.0, 3).unwrap(), Instant::now());
         let mut due = now;
         let pauses = [(); 5].map(|()| {
-            let pause;
-            (pause, due) = throttle.turn(due, now);
+            let Schedule { pause, next_due } = throttle.schedule(due, now);
+            due = next_due;
             pause.as_millis()
         });
         assert_eq!(pauses, [0, 0, 0, 100, 200]);

@@ -32,19 +32,28 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = "ravelin-certs")]
     cert_dir: PathBuf,
     /// The oldest version of TLS to accept
-    #[arg(long, value_name = "VERSION", default_value = "VersionTLS12", value_parser = ["VersionTLS12", "VersionTLS13"])]
-    tls_min_version: String,
+    #[arg(long, value_name = "VERSION", default_value = "VersionTLS12")]
+    tls_min_version: TlsVersion,
     /// The CA that signs the certificates in callers.clientCertificates
     #[arg(long, value_name = "FILE")]
     pub client_ca_file: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TlsVersion {
+    #[value(name = "VersionTLS12")]
+    Tls12,
+    #[value(name = "VersionTLS13")]
+    Tls13,
+}
+
+/// The server's certificate and key.
 pub struct Identity {
     files: Files,
     ca_file: Option<PathBuf>,
-    /// Set if the certificate is ours to renew.
+    /// The CA that renews the certificate, if the server made it.
     authority: Option<Authority>,
-    current: Arc<Current>,
+    current: Arc<CurrentCertificate>,
 }
 
 struct Files {
@@ -53,7 +62,7 @@ struct Files {
 }
 
 #[derive(Debug)]
-struct Current(RwLock<Arc<CertifiedKey>>);
+struct CurrentCertificate(RwLock<Arc<CertifiedKey>>);
 
 impl Identity {
     /// `host` is a name that a certificate of our own making has to cover.
@@ -73,7 +82,8 @@ impl Identity {
                 (Files { certificate, key }, ca.exists().then_some(ca), authority)
             }
         };
-        let current = Arc::new(Current(RwLock::new(Arc::new(files.read().map_err(usage)?))));
+        let current =
+            Arc::new(CurrentCertificate(RwLock::new(Arc::new(files.read().map_err(usage)?))));
         Ok(Self { files, ca_file, authority, current })
     }
 
@@ -83,9 +93,9 @@ impl Identity {
     }
 
     pub fn acceptor(&self, args: &Args) -> anyhow::Result<TlsAcceptor> {
-        let versions: &[_] = match &*args.tls_min_version {
-            "VersionTLS13" => &[&version::TLS13],
-            _ => rustls::ALL_VERSIONS,
+        let versions: &[_] = match args.tls_min_version {
+            TlsVersion::Tls13 => &[&version::TLS13],
+            TlsVersion::Tls12 => rustls::ALL_VERSIONS,
         };
         let builder =
             ServerConfig::builder_with_provider(provider()).with_protocol_versions(versions)?;
@@ -108,7 +118,8 @@ impl Identity {
         Ok(Arc::new(config).into())
     }
 
-    /// Polls, because a mounted Secret changes by a swap of links that file watchers often miss.
+    /// Reloads the files by polling, because a mounted Secret changes by a swap of links that file
+    /// watchers often miss.
     pub async fn keep_current(self) {
         let mut last_error = None;
         loop {
@@ -136,7 +147,7 @@ impl Identity {
 }
 
 impl Files {
-    /// Fails unless the two belong together, which they do not halfway through a rotation.
+    /// Fails unless the certificate and the key match, which they do not halfway through a rotation.
     fn read(&self) -> anyhow::Result<CertifiedKey> {
         let (certificate, key) = (self.certificate.display(), self.key.display());
         let chain = read_certificates(&self.certificate)?;
@@ -158,7 +169,7 @@ fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>
         .with_context(|| format!("{} holds no PEM certificate", path.display()))
 }
 
-impl ResolvesServerCert for Current {
+impl ResolvesServerCert for CurrentCertificate {
     fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
         Some(Arc::clone(&self.0.read().unwrap_or_else(PoisonError::into_inner)))
     }

@@ -7,6 +7,8 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
+use super::body_budget::BodySize;
+
 pub struct Workers {
     runtime: Handle,
     /// Large reviews are decoded one at a time, since that takes several times their size.
@@ -18,20 +20,21 @@ impl Workers {
         Self { runtime: Handle::current(), decoder: Arc::default() }
     }
 
-    /// In a task of its own, or a caller that hangs up would stop a review between two writes.
+    /// Runs the rest of a review in a task of its own, so that a client that disconnects cannot
+    /// stop it between two writes.
     pub fn finish<F>(
         &self,
         mut review: F,
-        is_large: bool,
+        size: BodySize,
     ) -> JoinHandle<Result<F::Output, JoinError>>
     where
         F: Future<Output: Send> + Send + Unpin + 'static,
     {
         let decoder = Arc::clone(&self.decoder);
         self.runtime.spawn(async move {
-            if is_large {
-                let _turn = decoder.lock().await;
-                // Not on a worker, whose lookups and watches a flood would starve.
+            if size == BodySize::Large {
+                let _decoding = decoder.lock().await;
+                // Decoding stays off the workers, whose lookups and watches a flood would starve.
                 match spawn_blocking(move || ((&mut review).now_or_never(), review)).await? {
                     (Some(answer), _) => return Ok(answer),
                     (None, waiting) => review = waiting,
@@ -59,11 +62,11 @@ mod tests {
             begin.send(()).unwrap();
             may_end.recv_timeout(Duration::from_secs(60))
         };
-        let first = workers.finish(Box::pin(decoding), true);
+        let first = workers.finish(Box::pin(decoding), BodySize::Large);
         has_begun.await.unwrap();
-        let second = workers.finish(Box::pin(async {}), true);
+        let second = workers.finish(Box::pin(async {}), BodySize::Large);
 
-        workers.finish(Box::pin(async {}), false).await.unwrap().unwrap();
+        workers.finish(Box::pin(async {}), BodySize::Small).await.unwrap().unwrap();
         assert!(!first.is_finished() && !second.is_finished());
         end.send(()).unwrap();
         assert_eq!(first.await.unwrap().unwrap(), Ok(()));

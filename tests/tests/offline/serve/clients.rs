@@ -15,7 +15,7 @@ use crate::support::*;
 const MAX_CONNECTIONS: usize = 512;
 const STALLED: &str = "it stalls while other large reviews wait";
 
-/// A server that logs whom it hangs up on, and a review that it denies.
+/// A server that logs which connections it closes, and a review that it denies.
 fn start() -> (Server, Review) {
     (Server::on(&no_cluster()).flags(&["-v"]).start_unready(), mislabelled())
 }
@@ -34,7 +34,7 @@ fn hung_up_on(server: &Server, reason: &str) -> Vec<String> {
 }
 
 #[test]
-fn slow_clients_make_way_for_new_ones_and_an_idle_apiserver_does_not() {
+fn slow_clients_are_evicted_for_new_ones_and_an_idle_apiserver_is_not() {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let (server, review) = start();
@@ -116,7 +116,7 @@ fn small_reviews_pass_while_large_ones_wait() {
     for size in [5 << 10, 64 << 10] {
         assert_mislabelled(&verdict(&review, &server.send(&space_padded(&review, size))));
     }
-    assert!(hung_up_on(&server, STALLED).len() < stalled.len() - 10);
+    assert!(closed_for(&server, STALLED).len() < stalled.len() - 10);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn a_large_review_takes_the_memory_of_a_client_that_never_reads() {
     // The response repeats the uid, and is more than the kernel's buffers hold.
     let echoed = review.clone().with("uid", json!("u".repeat(6 * MIB - 4096)));
     let echoed = on_wire(&Request::review(PATH, &echoed).timeout("30s"));
-    let _deaf = [(); 5].map(|()| having_sent(&server, &echoed));
+    let _not_reading = [(); 5].map(|()| having_sent(&server, &echoed));
 
     assert_mislabelled(&verdict(&review, &server.connect().send(&space_padded(&review, 6 * MIB))));
     assert!(server.process().stdout().contains(STALLED));
