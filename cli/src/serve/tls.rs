@@ -147,7 +147,7 @@ impl Identity {
 }
 
 impl Files {
-    /// Fails unless the certificate and the key match, which they do not halfway through a rotation.
+    /// Fails unless certificate and key match, which they do not halfway through a rotation.
     fn read(&self) -> anyhow::Result<CertifiedKey> {
         let (certificate, key) = (self.certificate.display(), self.key.display());
         let chain = read_certificates(&self.certificate)?;

@@ -41,7 +41,7 @@ impl Webhook for Mutator {
         Description::default()
             .hook(hook)
             .needs(&["get"], FLUENT_PVCS)
-            // Setting blockOwnerDeletion takes this right where OwnerReferencesPermissionEnforcement is on.
+            // Setting blockOwnerDeletion needs this under OwnerReferencesPermissionEnforcement.
             .needs(&["update"], FLUENT_PVCS.sub("finalizers"))
             .needs(&["get", "create", "patch", "delete"], CLAIMS)
             .needs(&["get", "list", "create"], BINDINGS)

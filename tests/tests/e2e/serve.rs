@@ -201,7 +201,7 @@ fn a_lookup_beyond_the_rate_limit_waits_and_fails_closed() {
         assert_mentions(&cause("30s"), r#"namespaces "missing" not found"#);
     }
     assert_mentions(&cause("3s"), "timed out waiting");
-    // What the cache holds takes no turn.
+    // A namespace in the cache does not count against the rate limit.
     assert_allowed(&server.review(PATH, &privileged("default")));
 }
 

@@ -52,7 +52,7 @@ impl Pool {
         shards
     }
 
-    /// The shard that a pod tries first. Hashing a port, not a shard, gives a short shard fewer pods.
+    /// The shard that a pod tries first. Hashing to a port gives a short shard fewer pods.
     pub(super) fn preferred_shard(&self, pod: &str) -> RangeInclusive<u16> {
         let offset = stable_hash(pod) % self.ports.len() as u64;
         self.shard_of(self.ports.start() + offset as u16)

@@ -6,7 +6,7 @@ use crate::objects::ReservedIds;
 
 /// What is wrong with the first entry that is at fault, in upstream's words.
 pub(super) fn first_finding(entries: &[ReservedIds]) -> Option<String> {
-    // The ids are kept as disjoint intervals, from first to last: a range may be too long to expand.
+    // The ids are kept as disjoint intervals, first to last: a range may be too long to expand.
     let mut reserved = BTreeMap::new();
     for entry in entries {
         let (first, last, spelt) = match entry {

@@ -74,7 +74,7 @@ impl TargetGroups<'_> {
             let name = self.name(port);
             let group = groups.iter().find(|group| group.metadata.name == name);
             let binding = bindings.iter().find(|binding| binding.metadata.name == name);
-            // The manager would take a binding that is about to be deleted for the one it has to make.
+            // The manager would mistake a binding that will be deleted for the one it has to make.
             let awaited = [group, binding.filter(|_| !is_disabled)];
             if awaited.into_iter().flatten().any(|it| admission.will_be_deleted(&it.metadata)) {
                 is_waiting = true;
@@ -174,7 +174,7 @@ impl TargetGroups<'_> {
         self.admission.patch(TARGET_GROUPS, metadata, patch).await
     }
 
-    /// Deletes a group and its dependants. The group goes last, since a later step finds them by it.
+    /// Deletes a group and its dependants. The group goes last: a later step finds them by it.
     async fn remove(&self, group: &Metadata) -> Result<(), PluginError> {
         for (resource, dependant) in self.dependants(group).await? {
             self.admission.delete(resource, &dependant).await?;
