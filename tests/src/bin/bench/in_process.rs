@@ -1,4 +1,4 @@
-//! Runs `catalog/benches/in_process.rs`, which times the pipeline from the inside.
+//! Runs `functions/catalog/benches/in_process.rs`, which times the pipeline from the inside.
 
 use std::sync::Once;
 

@@ -78,8 +78,8 @@ async fn let_others_start() {
 
 fn replies() -> Outcome<Replies> {
     let yaml = |text| serde_saphyr::from_str::<Value>(text);
-    let fluent_pvc = yaml(include_str!("../../examples/fluent-pvc/fluent-pvc.yaml"))?;
-    let sharding = yaml(include_str!("../../examples/controller-mesh/sharding-config.yaml"))?;
+    let fluent_pvc = yaml(include_str!("../../../examples/fluent-pvc/fluent-pvc.yaml"))?;
+    let sharding = yaml(include_str!("../../../examples/controller-mesh/sharding-config.yaml"))?;
     let binding = json!({"spec": {"fluentPVC": {"name": "logs"}}});
     let bodies = [
         ("GET", "fluentpvcs", fluent_pvc),

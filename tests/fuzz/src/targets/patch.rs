@@ -1,7 +1,7 @@
 //! JSON with two objects `from` and `to`, a strategic merge `patch`, and JSON Patch `operations`.
 
 // Only a hook behind HTTPS reaches it otherwise.
-#[path = "../../../functions/dispatch/src/apply.rs"]
+#[path = "../../../../functions/dispatch/src/apply.rs"]
 mod dispatch;
 
 use dispatch::ApplyError::{self, Operation, TooManyOperations};

@@ -12,7 +12,7 @@ mod targets;
 
 // `ravelin` is no library, so the modules of its `check` are compiled here again.
 #[allow(dead_code, reason = "other commands use the rest")]
-#[path = "../../cli/src"]
+#[path = "../../../cli/src"]
 mod cli {
     pub mod check;
     pub mod exit;

@@ -1,7 +1,7 @@
 //! A gateway's event, as Lambda hands it to a function.
 
 // The module is private to `shared`, so it is compiled here again.
-#[path = "../../../shared/src/lambda/event.rs"]
+#[path = "../../../../shared/src/lambda/event.rs"]
 mod gateway;
 
 use gateway::Event;
