@@ -1,5 +1,7 @@
 //! `ravelin completions` and `ravelin schema`: what shells and editors need to know.
 
+use anyhow::Context;
+use catalog::Catalog;
 use clap_complete::Shell;
 
 use crate::output;
@@ -11,6 +13,7 @@ pub fn completions(shell: Shell, mut command: clap::Command) -> anyhow::Result<(
     Ok(output::raw(&String::from_utf8(script)?)?)
 }
 
-pub fn schema() -> anyhow::Result<()> {
-    Ok(output::raw(include_str!("../ravelin.schema.json"))?)
+pub fn schema(catalog: &Catalog) -> anyhow::Result<()> {
+    let schema = shared::config::schema(catalog.sections().known());
+    Ok(output::raw(&output::json(&schema.context("an endpoint's SCHEMA is no JSON object")?))?)
 }

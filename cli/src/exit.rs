@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use catalog::registration;
 use shared::config::ConfigError;
 
 use crate::output;
@@ -22,6 +21,9 @@ pub fn report(result: anyhow::Result<()>) -> ExitCode {
     output::note(format_args!("error: {error:#}"));
     let is_usage = error.is::<Usage>()
         || error.is::<ConfigError>()
-        || matches!(error.downcast_ref(), Some(registration::Error::Usage(_)));
+        || matches!(
+            error.downcast_ref(),
+            Some(registration::Error::Configuration(_) | registration::Error::PathToken { .. })
+        );
     ExitCode::from(if is_usage { 2 } else { 1 })
 }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use catalog::registration::Change;
+use registration::Change;
 use serde_json::Value;
-use shared::text::escape_as_json;
+use shared::quote::escape_as_json;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();

@@ -1,9 +1,8 @@
 //! `ravelin rbac`.
 
-use catalog::ENDPOINTS;
-use catalog::rbac::{self, Subject};
-use shared::Instance;
-use shared::text::{is_dns_label, is_dns_subdomain};
+use catalog::Catalog;
+use registration::rbac::{self, Subject};
+use shared::names::{is_dns_label, is_dns_subdomain};
 
 use crate::options::Common;
 use crate::output;
@@ -33,14 +32,14 @@ fn service_account(text: &str) -> Result<Subject, &'static str> {
     }
 }
 
-pub fn print(common: &Common, args: Args) -> anyhow::Result<()> {
+pub fn print(catalog: &Catalog, common: &Common, args: Args) -> anyhow::Result<()> {
     let users = args.user.into_iter().map(Subject::User);
     let groups = args.group.into_iter().map(Subject::Group);
     let subjects: Vec<_> = users.chain(groups).chain(args.service_account).collect();
     if args.registrar {
         return output::manifests(&rbac::for_registrar(&subjects));
     }
-    let configuration = common.configuration()?;
+    let configuration = common.configuration(catalog)?;
     let cluster = common.select_or_top_level(&configuration)?;
-    output::manifests(&rbac::for_endpoints(&Instance::all(ENDPOINTS, cluster)?, &subjects))
+    output::manifests(&rbac::for_endpoints(&catalog.instances(cluster)?, &subjects))
 }

@@ -1,15 +1,16 @@
 //! `ravelin status`.
 
 use anyhow::ensure;
-use catalog::ENDPOINTS;
-use catalog::registration::{self, Registered};
+use catalog::Catalog;
 use pod_security::{PodSecurity, Settings};
+use registration::{Registered, RegisteredHook, Store};
 use shared::config::ClusterConfig;
 use shared::description::Hook;
+use shared::probe::Fault;
 use shared::{Instance, Webhook};
 
 use crate::options::{Common, ProbeArgs};
-use crate::{output, overruled};
+use crate::{ineffective, output};
 
 const REGISTER: &str = "deploy the stack, or run `ravelin register`";
 
@@ -18,12 +19,13 @@ struct Problem {
     remedy: String,
 }
 
-pub async fn run(common: &Common, probe: &ProbeArgs) -> anyhow::Result<()> {
-    let configuration = common.configuration()?;
+pub async fn run(catalog: &Catalog, common: &Common, probe: &ProbeArgs) -> anyhow::Result<()> {
+    let configuration = common.configuration(catalog)?;
     let cluster = common.select(&configuration)?;
     let client = common.client(cluster).await?;
-    let registered = registration::status(&client, &probe.namespace).await?;
-    let configured = Instance::all(ENDPOINTS, cluster)?;
+    let store = Store::new(client.clone(), catalog.endpoints());
+    let registered = registration::status(&store, &probe.namespace).await?;
+    let configured = catalog.instances(cluster)?;
     // Without a file there is nothing to compare the cluster with.
     let expected = common.config_file().map(|_| (cluster, configured.as_slice()));
 
@@ -44,9 +46,9 @@ pub async fn run(common: &Common, probe: &ProbeArgs) -> anyhow::Result<()> {
             remedy: REGISTER.to_owned(),
         }])?;
     }
-    for void in overruled::exceptions(cluster, &client).await? {
+    for overruled in ineffective::exceptions(cluster, &client).await? {
         output::line("podSecurity.exceptions")?;
-        problems += report(vec![Problem { what: void.problem, remedy: void.remedy }])?;
+        problems += report(vec![Problem { what: overruled.problem, remedy: overruled.remedy }])?;
     }
     ensure!(
         problems == 0,
@@ -59,7 +61,7 @@ pub async fn run(common: &Common, probe: &ProbeArgs) -> anyhow::Result<()> {
 fn describe(endpoint: &Registered) -> std::io::Result<()> {
     output::line(&endpoint.endpoint)?;
     output::line(format_args!("  address  {}", endpoint.address))?;
-    for (name, failure_policy) in &endpoint.hooks {
+    for RegisteredHook { name, failure_policy, .. } in &endpoint.hooks {
         output::line(format_args!("  hook     {name} (failurePolicy: {failure_policy})"))?;
     }
     match endpoint.probe {
@@ -89,8 +91,8 @@ fn problems_of(
     if endpoint.is_suspended {
         add("it is suspended, so the apiserver does not call it", "run `ravelin resume`");
     }
-    if let Err(cause) = &endpoint.probe {
-        add(cause, remedy_for(cause));
+    if let Err(fault) = &endpoint.probe {
+        add(&fault.to_string(), remedy_for(fault));
     }
     let Some((cluster, configured)) = expected else { return problems };
     let Some(instance) = configured.iter().find(|i| i.endpoint.name == endpoint.endpoint) else {
@@ -100,7 +102,7 @@ fn problems_of(
     if endpoint.path_token.as_ref() != cluster.callers.path_tokens.first() {
         add("its path token is not the first of the configuration's callers.pathTokens", REGISTER);
     }
-    for difference in instance.description.hooks.iter().filter_map(|h| difference(endpoint, h)) {
+    for difference in instance.description.hooks().iter().filter_map(|h| difference(endpoint, h)) {
         add(&difference, REGISTER);
     }
     problems
@@ -109,9 +111,10 @@ fn problems_of(
 /// How the registration falls short of a hook that the configuration calls for.
 fn difference(endpoint: &Registered, hook: &Hook) -> Option<String> {
     let name = format!("{}.{}.ravelin", hook.name, endpoint.endpoint);
-    let Some((_, policy)) = endpoint.hooks.iter().find(|(other, _)| *other == name) else {
+    let Some(registered) = endpoint.hooks.iter().find(|other| other.name == name) else {
         return Some(format!("hook {name} is not registered"));
     };
+    let policy = &registered.failure_policy;
     let (wanted, outage) = if hook.fail_closed { ("Fail", "admit") } else { ("Ignore", "refuse") };
     (policy != wanted).then(|| {
         format!(
@@ -121,15 +124,19 @@ fn difference(endpoint: &Registered, hook: &Hook) -> Option<String> {
     })
 }
 
-/// The cause is text by the time it has passed through the apiserver.
-fn remedy_for(cause: &str) -> &'static str {
-    if cause.contains("ravelin rbac") {
-        "ravelin rbac | kubectl apply -f -, with the endpoint's user or group"
-    } else if cause.contains("does not accept this caller") {
-        "check that the deployed configuration lists this cluster, and its callers"
-    } else if cause.contains("lookup failed") || cause.contains("another cluster") {
-        "mend the endpoint's kubeconfig, or its way to the apiserver"
-    } else {
-        "check the gateway, its certificate and the function; `ravelin suspend` lets requests in meanwhile"
+fn remedy_for(fault: &Fault) -> &'static str {
+    match fault {
+        Fault::MissingRights(_) => {
+            "ravelin rbac | kubectl apply -f -, with the endpoint's user or group"
+        }
+        Fault::CallerRefused(_) => {
+            "check that the deployed configuration lists this cluster, and its callers"
+        }
+        Fault::LookupFailed(_) | Fault::OtherCluster => {
+            "mend the endpoint's kubeconfig, or its way to the apiserver"
+        }
+        Fault::OtherEndpoint(_) | Fault::NotReached(_) => {
+            "check the gateway, its certificate and the function; `ravelin suspend` lets requests in meanwhile"
+        }
     }
 }

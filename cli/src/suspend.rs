@@ -1,9 +1,10 @@
 //! `ravelin suspend` and `ravelin resume`.
 
 use anyhow::ensure;
-use catalog::registration::{self, Change, Error};
+use catalog::Catalog;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use registration::{Change, Error, Store};
 
 use crate::exit::usage;
 use crate::options::{Common, ProbeArgs};
@@ -27,28 +28,29 @@ pub struct ResumeArgs {
     probe: ProbeArgs,
 }
 
-pub async fn suspend(common: &Common, scope: &Scope) -> anyhow::Result<()> {
-    in_each_cluster(common, scope, registration::suspend).await
+pub async fn suspend(catalog: &Catalog, common: &Common, scope: &Scope) -> anyhow::Result<()> {
+    in_each_cluster(catalog, common, scope, registration::suspend).await
 }
 
-pub async fn resume(common: &Common, args: &ResumeArgs) -> anyhow::Result<()> {
+pub async fn resume(catalog: &Catalog, common: &Common, args: &ResumeArgs) -> anyhow::Result<()> {
     let probe_namespace = (!args.force).then_some(args.probe.namespace.as_str());
-    in_each_cluster(common, &args.scope, async |client| {
-        registration::resume(client, probe_namespace).await
+    in_each_cluster(catalog, common, &args.scope, async |store| {
+        registration::resume(store, probe_namespace).await
     })
     .await
 }
 
 /// All at once, so that in an emergency one dead cluster holds up none of the others.
 async fn in_each_cluster(
+    catalog: &Catalog,
     common: &Common,
     scope: &Scope,
-    act: impl AsyncFn(&kube::Client) -> Result<Vec<Change>, Error>,
+    act: impl AsyncFn(&Store) -> Result<Vec<Change>, Error>,
 ) -> anyhow::Result<()> {
-    let configuration = common.cluster_list()?;
+    let configuration = common.cluster_list(catalog)?;
     if !scope.all {
-        let client = common.client(common.select(&configuration)?).await?;
-        return Ok(output::changes("", &act(&client).await?)?);
+        let store = common.registrations(catalog, common.select(&configuration)?).await?;
+        return Ok(output::changes("", &act(&store).await?)?);
     }
     if common.cluster.is_some() || common.context.is_some() {
         return Err(usage("--all cannot be combined with --cluster or --context"));
@@ -65,7 +67,7 @@ async fn in_each_cluster(
                 cluster.context.is_some() || clusters.len() == 1,
                 "it has no context in the configuration"
             );
-            Ok(act(&common.client(cluster).await?).await?)
+            Ok(act(&common.registrations(catalog, cluster).await?).await?)
         };
         (&cluster.name, attempt.await)
     });

@@ -3,9 +3,13 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use hex::FromHex;
 use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de};
 use subtle::{Choice, ConstantTimeEq};
+
+/// What a caller is told that fails a check, or names no cluster of the configuration.
+pub(crate) const REFUSAL: &str = "Ravelin does not accept this caller";
 
 crate::view! {
     /// A cluster's `callers` settings. A request must pass every check that is set.
@@ -90,16 +94,13 @@ impl Digest {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix("sha256:")?.chars().map(|digit| digit.to_digit(16));
-        let digits: [u32; 64] = digits.collect::<Option<Vec<_>>>()?.try_into().ok()?;
-        Some(Self(std::array::from_fn(|at| (digits[2 * at] * 16 + digits[2 * at + 1]) as u8)))
+        FromHex::from_hex(text.strip_prefix("sha256:")?).ok().map(Self)
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("sha256:")?;
-        self.0.iter().try_for_each(|byte| write!(out, "{byte:02x}"))
+        write!(out, "sha256:{}", hex::encode(self.0))
     }
 }
 

@@ -10,7 +10,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::Request;
 use crate::cluster::{Call, Cluster, ClusterError, Resource};
-use crate::text::{Quoted, is_dns_label, is_dns_subdomain};
+use crate::names::{is_dns_label, is_dns_subdomain};
+use crate::quote::Quoted;
 use crate::view::{Metadata, StringMap};
 
 /// One review's access to its cluster. Every call ends by the review's deadline, and on a dry run
@@ -32,18 +33,22 @@ crate::view! {
 
 impl<'a> Context<'a> {
     /// Access to `cluster` until `deadline`.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn new(cluster: &'a dyn Cluster, deadline: Instant) -> Self {
-        Self { cluster, deadline, may_write: true, entry: None }
+        Self::for_entry(cluster, deadline, None)
     }
 
-    pub(crate) fn called_by(self, entry: Option<&'a str>) -> Self {
-        Self { entry, ..self }
+    pub(crate) fn for_entry(
+        cluster: &'a dyn Cluster,
+        deadline: Instant,
+        entry: Option<&'a str>,
+    ) -> Self {
+        Self { cluster, deadline, may_write: true, entry }
     }
 
     /// The name of the [`Hook`](crate::description::Hook) that the apiserver is calling, for an
     /// endpoint that tells its entries apart. An outdated registration may give any name, or none.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn entry(&self) -> Option<&'a str> {
         self.entry
     }
@@ -64,8 +69,8 @@ impl<'a> Context<'a> {
     }
 
     /// Whether [`namespace_labels`](Self::namespace_labels) normally costs no call.
-    #[doc(hidden)]
-    pub fn has_namespaces_at_hand(&self) -> bool {
+    #[cfg(feature = "unstable")]
+    pub fn has_namespace_cache(&self) -> bool {
         self.cluster.watches_namespaces()
     }
 
@@ -136,7 +141,7 @@ impl<'a> Context<'a> {
         self.send(Call { name: Some(name), body: Some(patch), ..call }).await
     }
 
-    /// Deletes the object that has this uid. A namesake gives a conflict.
+    /// Deletes the object that has this uid. Another object of that name gives a conflict.
     pub async fn delete(
         &self,
         resource: Resource,

@@ -6,8 +6,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout_at};
 
-use crate::config::{ClusterConfig, ConfigError, Section};
-use crate::description::{Description, Stage};
+use crate::cluster::Resource;
+use crate::config::{ClusterConfig, ConfigError, Section, SectionFormat};
+use crate::description::{AwsPermission, Description, Stage};
 use crate::webhook::sealed::Sealed;
 use crate::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
@@ -19,7 +20,9 @@ type Configure = fn(&Section) -> Result<Option<Box<dyn Erased>>, ConfigError>;
 pub struct Endpoint {
     pub name: &'static str,
     pub path: &'static str,
-    pub section: &'static str,
+    pub section: SectionFormat,
+    pub aws_permissions: &'static [AwsPermission],
+    runs_offline: bool,
     pub(crate) serves_root: bool,
     pub stage: Stage,
     configure: Configure,
@@ -31,16 +34,28 @@ impl Endpoint {
         Self {
             name: W::NAME,
             path: W::PATH,
-            section: W::SECTION,
+            section: SectionFormat {
+                name: W::SECTION,
+                schema: W::SCHEMA,
+                upstream: W::UPSTREAM_FORMAT,
+            },
+            aws_permissions: W::AWS_PERMISSIONS,
+            runs_offline: W::RUNS_OFFLINE,
             serves_root: W::SERVES_ROOT,
             stage: W::Answer::STAGE,
             configure: |section| Ok(W::configure(section)?.map(|webhook| Box::new(webhook) as _)),
         }
     }
 
+    /// What `template.yaml` calls the endpoint: its name in PascalCase.
+    pub fn template_name(&self) -> String {
+        let words = self.name.split('-').filter_map(|word| word.split_at_checked(1));
+        words.map(|(initial, rest)| initial.to_uppercase() + rest).collect()
+    }
+
     /// The endpoint with one cluster's settings, or `None` if they leave it off.
     fn configure(&self, cluster: &ClusterConfig) -> Result<Option<Instance>, ConfigError> {
-        let Some(section) = cluster.section(self.section) else { return Ok(None) };
+        let Some(section) = cluster.section(self.section.name) else { return Ok(None) };
         Ok((self.configure)(&section)?.map(|webhook| Instance {
             endpoint: *self,
             description: webhook.describe(),
@@ -62,6 +77,23 @@ impl Instance {
     /// Those of `endpoints` that are on for a cluster.
     pub fn all(endpoints: &[Endpoint], cluster: &ClusterConfig) -> Result<Vec<Self>, ConfigError> {
         endpoints.iter().filter_map(|endpoint| endpoint.configure(cluster).transpose()).collect()
+    }
+
+    /// Whether a review can change anything but its own object.
+    pub fn writes(&self) -> bool {
+        let mut verbs = self.description.rights.iter().flat_map(|right| right.verbs);
+        self.description.has_outside_effects
+            || verbs.any(|verb| !matches!(*verb, "get" | "list" | "watch"))
+    }
+
+    /// Whether it reads namespaces, which `ravelin serve` then watches.
+    pub fn reads_namespaces(&self) -> bool {
+        self.description.rights.iter().any(|right| right.resource == Resource::NAMESPACES)
+    }
+
+    /// Whether `ravelin check` may run it.
+    pub fn runs_offline(&self) -> bool {
+        self.endpoint.runs_offline && !self.description.has_outside_effects
     }
 
     /// Decides on a request by `deadline`, whatever the webhook does. A validator's patch is empty.

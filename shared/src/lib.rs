@@ -17,59 +17,116 @@
 //! What these pages show is the supported API, and later releases keep it working. Take the
 //! Kubernetes types from [`description`], so that your crate follows this one's `k8s-openapi`.
 //!
-//! Items marked `#[doc(hidden)]` are public only for Ravelin's other crates, which depend on this
-//! one at an exact version. Any release may change them.
+//! The `unstable` feature adds what Ravelin's other crates need. They depend on this one at an exact
+//! version, and any release may change it.
+
+#![cfg_attr(
+    not(feature = "unstable"),
+    allow(dead_code, unused_imports, reason = "other crates use them")
+)]
 
 // Lets `view!` name this crate the same way inside and outside it.
 extern crate self as shared;
+
+/// Re-exports items for this crate, and with the `unstable` feature for others too.
+macro_rules! unstable_use {
+    ($($items:tt)+) => {
+        #[cfg(feature = "unstable")]
+        pub use $($items)+;
+        #[cfg(not(feature = "unstable"))]
+        pub(crate) use $($items)+;
+    };
+}
 
 pub mod cluster;
 pub mod config;
 mod context;
 pub mod description;
 mod endpoint;
+mod failure;
 pub mod lambda;
+#[doc(hidden)]
+pub mod macro_support;
 pub mod patch;
 pub mod review;
 mod verdict;
 pub mod view;
 mod webhook;
 
-#[doc(hidden)]
+// Public only with the feature. A macro would hide these modules from rustfmt.
+#[cfg(feature = "unstable")]
 pub mod callers;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod callers;
+#[cfg(feature = "unstable")]
+pub mod causes;
+#[cfg(not(feature = "unstable"))]
+mod causes;
+#[cfg(feature = "unstable")]
 pub mod env;
-#[doc(hidden)]
-pub mod exception;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod env;
+#[cfg(feature = "unstable")]
+pub mod file;
+#[cfg(not(feature = "unstable"))]
+mod file;
+#[cfg(feature = "unstable")]
 pub mod https;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod https;
+#[cfg(feature = "unstable")]
 pub mod log;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod log;
+#[cfg(feature = "unstable")]
 pub mod matching;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod matching;
+#[cfg(feature = "unstable")]
 pub mod metrics;
-#[doc(hidden)]
-pub mod pattern;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod metrics;
+#[cfg(feature = "unstable")]
+pub mod names;
+#[cfg(not(feature = "unstable"))]
+mod names;
+#[cfg(feature = "unstable")]
 pub mod pipeline;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod pipeline;
+#[cfg(feature = "unstable")]
 pub mod probe;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod probe;
+#[cfg(feature = "unstable")]
+pub mod quote;
+#[cfg(not(feature = "unstable"))]
+mod quote;
+#[cfg(feature = "unstable")]
 pub mod selector;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod selector;
+#[cfg(feature = "unstable")]
 pub mod tls;
-#[doc(hidden)]
-pub mod workload;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod tls;
+#[cfg(feature = "unstable")]
 pub mod yaml;
+#[cfg(not(feature = "unstable"))]
+mod yaml;
+
+// Used by the families and commands alone.
+#[cfg(feature = "unstable")]
+pub mod exception;
+#[cfg(feature = "unstable")]
+pub mod pattern;
+#[cfg(feature = "unstable")]
+pub mod workload;
 
 pub use context::Context;
-#[doc(hidden)]
-pub use endpoint::{Endpoint, Instance};
+pub use failure::Failure;
 pub use patch::Mutation;
 pub use review::{Request, Status};
-pub use verdict::{Failure, Verdict};
+pub use verdict::Verdict;
 pub use webhook::{Answer, Webhook};
+unstable_use!(endpoint::{Endpoint, Instance});

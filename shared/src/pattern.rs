@@ -1,7 +1,8 @@
 //! Names with wildcards.
 
 use crate::config::{ConfigError, Section};
-use crate::text::{Quoted, is_dns_label};
+use crate::names::is_dns_label;
+use crate::quote::Quoted;
 
 /// Text in which `*` stands for any run of characters. A pattern matches whole names only.
 #[derive(Debug)]

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Status;
-use crate::cluster::ClusterError;
 use crate::metrics::Sample;
+use crate::{Failure, Status};
 
 /// An answer that allows or denies, and cannot change the object.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,8 +21,7 @@ pub struct Verdict {
     /// Set when Ravelin itself failed, whatever it answered. It is logged and alarmed on.
     pub failure: Option<Failure>,
     /// What this decision adds to the metrics.
-    #[doc(hidden)]
-    pub samples: Vec<Sample>,
+    pub(crate) samples: Vec<Sample>,
 }
 
 impl Verdict {
@@ -57,10 +55,16 @@ impl Verdict {
     }
 
     /// Adds to a metric.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn count(mut self, sample: Sample) -> Self {
         self.samples.push(sample);
         self
+    }
+
+    /// What this decision adds to the metrics.
+    #[cfg(feature = "unstable")]
+    pub fn samples_mut(&mut self) -> &mut Vec<Sample> {
+        &mut self.samples
     }
 
     /// Records that this answer comes from a failure of our own.
@@ -70,27 +74,9 @@ impl Verdict {
     }
 }
 
-/// Ravelin could not decide: a lookup failed, time ran out, or a rule panicked.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct Failure(String);
-
-impl Failure {
-    /// `cause` reaches the log and the user, so it must hold no secret and quote no object.
-    pub fn new(cause: impl Into<String>) -> Self {
-        Self(cause.into())
-    }
-}
-
-impl From<ClusterError> for Failure {
-    fn from(error: ClusterError) -> Self {
-        Self(error.to_string())
-    }
-}
-
 /// Fails closed. An HTTP error would not: under `failurePolicy: Ignore` it becomes an allow.
 impl From<Failure> for Verdict {
     fn from(failure: Failure) -> Self {
-        Self::deny(Status::internal_error(&failure.0)).caused_by(failure)
+        Self::deny(Status::internal_error(&failure.to_string())).caused_by(failure)
     }
 }

@@ -1,11 +1,8 @@
 //! Narrow, read-only views of JSON, read the way an apiserver reads it.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 /// Labels or annotations.
@@ -39,12 +36,12 @@ macro_rules! view {
         #[serde(remote = "Self", default, rename_all = "camelCase")]
         $(#[$attribute])*
         $visibility struct $name {$(
-            #[serde(deserialize_with = "::shared::view::null_as_default")]
+            #[serde(deserialize_with = "::shared::macro_support::null_as_default")]
             $(#[$field_attribute])*
             $field_visibility $field: $type,
         )*}
 
-        impl $crate::view::Fields for $name {
+        impl $crate::macro_support::Fields for $name {
             fn read<'de, D: ::serde::Deserializer<'de>>(fields: D) -> Result<Self, D::Error> {
                 // The inherent function that `remote = "Self"` derives, not the trait's.
                 Self::deserialize(fields)
@@ -53,7 +50,7 @@ macro_rules! view {
 
         impl<'de> ::serde::Deserialize<'de> for $name {
             fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                $crate::view::object(input)
+                $crate::macro_support::object(input)
             }
         }
     )+};
@@ -203,43 +200,6 @@ impl std::ops::Deref for Strings {
     fn deref(&self) -> &StringMap {
         &self.0
     }
-}
-
-#[doc(hidden)]
-pub trait Fields: Default {
-    fn read<'de, D: Deserializer<'de>>(fields: D) -> Result<Self, D::Error>;
-}
-
-#[doc(hidden)]
-pub fn null_as_default<'de, D, T>(input: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
-
-#[doc(hidden)]
-pub fn object<'de, D: Deserializer<'de>, T: Fields>(input: D) -> Result<T, D::Error> {
-    struct ObjectOrNull<T>(PhantomData<T>);
-
-    impl<'de, T: Fields> Visitor<'de> for ObjectOrNull<T> {
-        type Value = T;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("an object")
-        }
-
-        fn visit_unit<E>(self) -> Result<T, E> {
-            Ok(T::default())
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
-            T::read(MapAccessDeserializer::new(fields))
-        }
-    }
-
-    input.deserialize_any(ObjectOrNull(PhantomData))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The trait that an endpoint implements.
 
-use crate::config::{ConfigError, Section};
-use crate::description::{Description, Stage};
+use crate::config::{ConfigError, Section, UpstreamFormat};
+use crate::description::{AwsPermission, Description, Stage};
 use crate::{Context, Failure, Mutation, Request, Verdict};
 
 /// One admission endpoint. Each cluster gets its own value, made from that cluster's settings.
@@ -12,6 +12,19 @@ pub trait Webhook: Sized + Send + Sync + 'static {
     const PATH: &'static str;
     /// The top-level configuration key that turns the endpoint on and holds its settings.
     const SECTION: &'static str;
+    /// The JSON Schema (draft 7) of that section, which `ravelin schema` hands to editors.
+    ///
+    /// It may refer to `definitions` of its own. Endpoints that share a section give the same one.
+    const SCHEMA: &'static str = r#"{"type": ["object", "null"]}"#;
+    /// The configuration file of a webhook that this one stands in for. Such a file is read as the
+    /// section, and with no file at all the endpoint is on, with an empty section.
+    const UPSTREAM_FORMAT: Option<UpstreamFormat> = None;
+    /// Whether `ravelin check` runs it, as a dry run whose lookups read the other manifests.
+    ///
+    /// An endpoint whose [`Description`] has outside effects is never run there.
+    const RUNS_OFFLINE: bool = true;
+    /// What its function's role needs, beyond its logs and the clusters' kubeconfigs.
+    const AWS_PERMISSIONS: &'static [AwsPermission] = &[];
     /// Whether it also answers at exactly `/`, to stand in for a webhook that is registered there.
     const SERVES_ROOT: bool = false;
 

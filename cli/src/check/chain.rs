@@ -1,11 +1,9 @@
-//! The configured webhooks that come before Pod Security, run as an apiserver runs a dry run.
+//! The configured webhooks other than Pod Security, run as an apiserver runs a dry run.
 
 use std::time::Duration;
 
-use catalog::ENDPOINTS;
 use serde::Deserialize;
 use serde_json::Value;
-use shared::config::{ClusterConfig, ConfigError};
 use shared::description::{Hook, Stage};
 use shared::matching::rule_matches;
 use shared::selector::{self, NAME_LABEL};
@@ -13,128 +11,159 @@ use shared::view::{StringMap, Strings};
 use shared::{Context, Instance, Request, Webhook};
 use tokio::time::Instant;
 
-use super::store::{Lookups, Store};
+use super::store::{Lookups, Store, plural_of};
 use crate::workload;
 
-/// The endpoints whose dry run needs nothing but objects that can be among the inputs.
-const OFFLINE: [&str; 4] =
-    ["controller-mesh", "fluent-pvc-mutate", "fluent-pvc-validate", "pod-security-fix"];
+const REVIEW_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Chain(Vec<Instance>);
 
-/// A pod on its way through the chain.
+/// An object as the endpoints have left it so far, and what they said.
 #[derive(Default)]
-pub struct Passage {
-    pub pod: Value,
+pub struct Admission {
+    pub object: Value,
     pub warnings: Vec<String>,
     /// The endpoints that a cluster would have called, each with why it could not be run.
     pub not_run: Vec<(&'static str, String)>,
-    /// The endpoint that refused the pod, and its words.
+    /// The endpoint that refused the object, and its words.
     pub denial: Option<(&'static str, String)>,
 }
 
-/// Where a pod is created.
-pub struct Place<'a> {
-    pub store: &'a Store,
+/// What is created, and where.
+#[derive(Clone, Copy)]
+pub struct Creation<'a> {
+    pub api_version: &'a str,
+    pub kind: &'a str,
     pub namespace: &'a str,
-    pub labels: &'a StringMap,
+    pub namespace_labels: &'a StringMap,
+    pub store: &'a Store,
+}
+
+#[derive(PartialEq)]
+enum Call {
+    Allowed,
+    Denied,
+    NotMade,
 }
 
 impl Chain {
-    pub fn new(cluster: &ClusterConfig) -> Result<Self, ConfigError> {
-        let mut instances = Instance::all(ENDPOINTS, cluster)?;
+    pub fn new(mut instances: Vec<Instance>) -> Self {
+        // The checker applies Pod Security itself, to give each violation its line and remedy.
         instances.retain(|instance| instance.endpoint.name != pod_security::PodSecurity::NAME);
         // An apiserver goes by the names of the webhook configurations.
         instances.sort_by_key(|instance| instance.endpoint.name);
-        Ok(Self(instances))
+        Self(instances)
     }
 
-    pub async fn run(&self, pod: Value, place: &Place<'_>) -> Passage {
-        let mut passage = Passage { pod, ..Passage::default() };
+    /// Whether an endpoint that runs offline may be called for a new object of this kind.
+    pub fn has_rule_for(&self, api_version: &str, kind: &str) -> bool {
+        let offline = self.0.iter().filter(|instance| instance.runs_offline());
+        let mut rules = offline.flat_map(|it| it.description.hooks()).flat_map(|hook| &hook.rules);
+        // Offline, every kind but Namespace is taken to be namespaced.
+        rules.any(|rule| rule_matches(rule, &request(api_version, kind, "any")))
+    }
+
+    /// Goes on with `admission`, which for a pod may hold what was said of its workload.
+    pub async fn run(&self, mut admission: Admission, creation: Creation<'_>) -> Admission {
         let stage = |stage| self.0.iter().filter(move |it| it.endpoint.stage == stage);
         let mut called = Vec::new();
         for instance in stage(Stage::Mutating) {
-            if passage.call(instance, place, |_| true).await {
-                called.push((instance, passage.pod.clone()));
+            if admission.call(instance, creation, |_| true).await == Call::Allowed {
+                called.push((instance, admission.object.clone()));
             }
         }
         for (instance, left) in called {
-            if passage.pod != left {
-                passage.call(instance, place, |hook| hook.reinvoke).await;
+            if admission.object != left {
+                admission.call(instance, creation, |hook| hook.reinvoke).await;
             }
         }
-        workload::prepare_for_validation(&mut passage.pod);
-        for instance in stage(Stage::Validating) {
-            passage.call(instance, place, |_| true).await;
+        if creation.is_pod() {
+            workload::prepare_for_validation(&mut admission.object);
         }
-        passage
+        for instance in stage(Stage::Validating) {
+            admission.call(instance, creation, |_| true).await;
+        }
+        admission
     }
 }
 
-impl Passage {
-    /// Whether the endpoint ran, and let the pod through.
+impl Creation<'_> {
+    pub fn is_pod(&self) -> bool {
+        (self.api_version, self.kind) == ("v1", "Pod")
+    }
+}
+
+impl Admission {
+    pub fn of(object: Value) -> Self {
+        Self { object, ..Self::default() }
+    }
+
     async fn call(
         &mut self,
         instance: &Instance,
-        place: &Place<'_>,
+        creation: Creation<'_>,
         is_due: fn(&Hook) -> bool,
-    ) -> bool {
-        let (name, mut request) = (instance.endpoint.name, creation(&self.pod, place.namespace));
-        let is_called = |hook| is_due(hook) && self.is_selected(hook, &request, place);
-        if self.denial.is_some() || !instance.description.hooks.iter().any(is_called) {
-            return false;
+    ) -> Call {
+        let mut request = request(creation.api_version, creation.kind, creation.namespace);
+        let is_called = |hook| is_due(hook) && self.is_selected(hook, &request, creation);
+        if self.denial.is_some() || !instance.description.hooks().iter().any(is_called) {
+            return Call::NotMade;
         }
-        if !OFFLINE.contains(&name) {
-            self.not_run.push((name, "it needs a live cluster or other services".to_owned()));
-            return false;
+        let name = instance.endpoint.name;
+        if !instance.runs_offline() {
+            return self.skip(name, "it needs a live cluster or other services".to_owned());
         }
-        request.object = serde_json::value::to_raw_value(&self.pod).ok();
-        let (lookups, deadline) =
-            (Lookups::new(place.store), Instant::now() + Duration::from_secs(30));
+        request.name = self.object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+        request.object = serde_json::value::to_raw_value(&self.object).ok();
+        let (lookups, deadline) = (Lookups::new(creation.store), Instant::now() + REVIEW_TIMEOUT);
         let answer = instance.review(&request, &Context::new(&lookups, deadline), deadline).await;
         match (answer.verdict.denial, lookups.missed()) {
-            (Some(_), Some(what)) => {
-                self.not_run.push((name, format!("the inputs have no {what}")))
-            }
-            (Some(status), None) => self.denial = Some((name, status.message)),
+            (Some(_), Some(what)) => self.skip(name, format!("the inputs have no {what}")),
+            (Some(status), None) => self.deny(name, status.message),
             (None, _) => {
                 self.warnings.extend(answer.verdict.warnings);
-                if let Err(error) = self.apply(answer.patch) {
-                    self.denial = Some((name, format!("its patch does not apply: {error}")));
+                if let Err(error) = json_patch::patch(&mut self.object, &answer.patch) {
+                    return self.deny(name, format!("its patch does not apply: {error}"));
                 }
-                return self.denial.is_none();
+                if creation.is_pod() {
+                    workload::set_defaults(&mut self.object);
+                }
+                Call::Allowed
             }
         }
-        false
+    }
+
+    fn skip(&mut self, endpoint: &'static str, why: String) -> Call {
+        self.not_run.push((endpoint, why));
+        Call::NotMade
+    }
+
+    fn deny(&mut self, endpoint: &'static str, message: String) -> Call {
+        self.denial = Some((endpoint, message));
+        Call::Denied
     }
 
     /// `matchConditions` are taken to hold: an endpoint that runs here applies its own.
-    fn is_selected(&self, hook: &Hook, request: &Request, place: &Place) -> bool {
-        let own_labels = Strings::deserialize(&self.pod["metadata"]["labels"]).unwrap_or_default();
-        let mut namespace_labels = place.labels.clone();
-        namespace_labels.insert(NAME_LABEL.to_owned(), place.namespace.to_owned());
+    fn is_selected(&self, hook: &Hook, request: &Request, creation: Creation) -> bool {
+        let labels = Strings::deserialize(&self.object["metadata"]["labels"]).unwrap_or_default();
+        let mut namespace_labels = creation.namespace_labels.clone();
+        namespace_labels.insert(NAME_LABEL.to_owned(), creation.namespace.to_owned());
         hook.rules.iter().any(|rule| rule_matches(rule, request))
             && selector::matches(&hook.namespace_selector, &namespace_labels)
-            && selector::matches(&hook.object_selector, &own_labels)
-    }
-
-    fn apply(&mut self, patch: Vec<Value>) -> anyhow::Result<()> {
-        let patch: json_patch::Patch = serde_json::from_value(patch.into())?;
-        json_patch::patch(&mut self.pod, &patch)?;
-        workload::set_defaults(&mut self.pod);
-        Ok(())
+            && selector::matches(&hook.object_selector, &labels)
     }
 }
 
-/// The request that creates `pod`, without its object.
-fn creation(pod: &Value, namespace: &str) -> Request {
+/// The request that creates an object of this kind, without the object and its name.
+fn request(api_version: &str, kind: &str, namespace: &str) -> Request {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let mut request = Request::default();
     request.uid = "ravelin-check".to_owned();
     request.operation = shared::review::Operation::Create;
     request.dry_run = true;
-    (request.kind.version, request.kind.kind) = ("v1".to_owned(), "Pod".to_owned());
-    (request.resource.version, request.resource.resource) = ("v1".to_owned(), "pods".to_owned());
-    request.name = pod["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+    (request.kind.group, request.kind.version) = (group.to_owned(), version.to_owned());
+    (request.resource.group, request.resource.version) = (group.to_owned(), version.to_owned());
+    (request.kind.kind, request.resource.resource) = (kind.to_owned(), plural_of(kind));
     request.namespace = namespace.to_owned();
     request
 }

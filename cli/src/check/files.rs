@@ -1,11 +1,10 @@
 //! From the paths on the command line to text.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use shared::yaml;
+use shared::file::{ReadError, read_text, read_text_from};
 
 pub const STDIN: &str = "<stdin>";
 
@@ -14,7 +13,7 @@ pub struct Source {
     pub name: String,
     /// Whether it was found in a folder, where files that are no manifests are common.
     pub is_found: bool,
-    pub text: Result<String, String>,
+    pub text: Result<String, ReadError>,
 }
 
 /// Hands each file to `read` once, those of a folder in the order of their names.
@@ -29,17 +28,17 @@ pub fn each(paths: &[PathBuf], mut read: impl FnMut(Source)) {
         let mut name = path.strip_prefix("./").unwrap_or(&path).to_string_lossy().into_owned();
         let text = if path == Path::new("-") {
             name = STDIN.to_owned();
-            yaml::read_text(io::stdin().lock())
+            read_text_from(io::stdin().lock())
         } else if path.is_dir() {
             match entries(&path) {
                 Ok(entries) => {
                     pending.extend(entries.into_iter().rev().map(|entry| (entry, true)));
                     continue;
                 }
-                Err(error) => Err(error.to_string()),
+                Err(error) => Err(error.into()),
             }
         } else {
-            File::open(&path).map_err(|error| error.to_string()).and_then(yaml::read_text)
+            read_text(&path)
         };
         read(Source { name, is_found, text });
     }

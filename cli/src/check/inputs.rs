@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde_json::Value;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::view::Strings;
 use shared::yaml::{self, Node};
 
+use super::chain::Chain;
 use super::fields;
 use super::files::{self, Source};
 use super::report::{Problem, Severity};
@@ -18,29 +19,40 @@ use crate::workload::{KINDS, Kind};
 #[derive(Default)]
 pub struct Inputs {
     pub workloads: Vec<Workload>,
+    /// The objects that are no workloads, and that an endpoint has a rule for.
+    pub others: Vec<Manifest>,
     pub store: Store,
-    /// How many objects of each other kind there were.
+    /// How many objects of each remaining kind there were.
     pub skipped: BTreeMap<String, usize>,
     pub problems: Vec<Problem>,
 }
 
 pub struct Workload {
-    pub file: Rc<str>,
     pub kind: &'static Kind,
+    pub manifest: Manifest,
+}
+
+/// One object, and where it is written.
+pub struct Manifest {
+    pub file: Rc<str>,
+    pub api_version: String,
+    pub kind: String,
+    /// As in a review: a Namespace has its own name here.
     pub namespace: String,
     pub name: String,
     pub node: Node,
 }
 
 impl Inputs {
-    pub fn read(paths: &[PathBuf], default_namespace: &str) -> Self {
+    pub fn read(paths: &[PathBuf], default_namespace: &str, chain: &Chain) -> Self {
         let mut inputs = Self::default();
         files::each(paths, |Source { name, is_found, text }| {
             let file = name.into();
-            let mut reader = Reader { inputs: &mut inputs, file, is_found, default_namespace };
+            let mut reader =
+                Reader { inputs: &mut inputs, file, is_found, default_namespace, chain };
             match text {
                 Ok(text) => reader.text(&text),
-                Err(cause) => reader.report(Severity::Error, None, cause),
+                Err(cause) => reader.report(Severity::Error, None, cause.to_string()),
             }
         });
         inputs
@@ -52,6 +64,7 @@ struct Reader<'a> {
     file: Rc<str>,
     is_found: bool,
     default_namespace: &'a str,
+    chain: &'a Chain,
 }
 
 impl Reader<'_> {
@@ -85,7 +98,7 @@ impl Reader<'_> {
         let api_version = text(node, &["apiVersion"]).unwrap_or(implied.0);
         let kind = text(node, &["kind"]).unwrap_or(implied.1);
         if kind.is_empty() {
-            return self.stranger(node);
+            return self.without_kind(node);
         }
         // As for kubectl, any object with a list of items is a list.
         let items = node.get("items").map(Node::items).unwrap_or_default();
@@ -98,7 +111,7 @@ impl Reader<'_> {
             return items.iter().for_each(|item| self.object(item, implied));
         }
 
-        // The group of a custom resource has a dot, and its kind may be a built-in one's namesake.
+        // The group of a custom resource has a dot, and its kind may have a built-in one's name.
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         let known = KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind));
         let namespace = text(node, &["metadata", "namespace"]).unwrap_or(self.default_namespace);
@@ -107,14 +120,20 @@ impl Reader<'_> {
         }
         let line = Some(node.nearest(["kind"]).line());
         let name = text(node, &["metadata", "name"]).unwrap_or_default();
-        if (group, kind) == ("", "Namespace") {
+        let is_namespace = (group, kind) == ("", "Namespace");
+        let is_judged = self.chain.has_rule_for(api_version, kind);
+        if is_judged {
+            let namespace = if is_namespace { name } else { namespace };
+            self.inputs.others.push(self.manifest(node, (api_version, kind), namespace));
+        }
+        if is_namespace {
             self.namespace(node, name);
         } else if group.is_empty() && kind.eq_ignore_ascii_case("Namespace") {
             self.report(Severity::Error, line, "kind must be Namespace".to_owned());
         } else if !group.contains('.') && has_containers(&node.to_value()) {
             let message = format!("{} holds a pod, but is no built-in kind", Quoted(kind));
             self.report(Severity::Error, line, message);
-        } else {
+        } else if !is_judged {
             *self.inputs.skipped.entry(kind.to_owned()).or_default() += 1;
         }
         self.inputs.store.add(group, kind, namespace, name, node);
@@ -137,14 +156,25 @@ impl Reader<'_> {
                 format!("clusters serve a {} only as apiVersion {}", kind.name, kind.api_version);
             self.report(severity, line("apiVersion"), message);
         }
+        let manifest = self.manifest(node, (kind.api_version, kind.name), namespace);
+        self.inputs.workloads.push(Workload { kind, manifest });
+    }
+
+    fn manifest(
+        &self,
+        node: &Node,
+        (api_version, kind): (&str, &str),
+        namespace: &str,
+    ) -> Manifest {
         let name = ["name", "generateName"].iter().find_map(|key| text(node, &["metadata", key]));
-        self.inputs.workloads.push(Workload {
+        Manifest {
             file: Rc::clone(&self.file),
-            kind,
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
             namespace: namespace.to_owned(),
             name: name.unwrap_or_default().to_owned(),
             node: node.clone(),
-        });
+        }
     }
 
     fn namespace(&mut self, node: &Node, name: &str) {
@@ -163,7 +193,7 @@ impl Reader<'_> {
     }
 
     /// A folder may hold helm's values or a patch, but nothing that has containers goes unmentioned.
-    fn stranger(&mut self, node: &Node) {
+    fn without_kind(&mut self, node: &Node) {
         if self.is_found && !has_containers(&node.to_value()) {
             *self.inputs.skipped.entry("without a kind".to_owned()).or_default() += 1;
         } else {

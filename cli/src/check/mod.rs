@@ -11,6 +11,7 @@ mod verdict;
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use catalog::Catalog;
 use pod_security::Settings;
 use pod_security::policy::{Level, Policy, Version};
 
@@ -41,15 +42,16 @@ pub struct Args {
     output: Format,
 }
 
-pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
-    let configuration = common.configuration()?;
+pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
+    let configuration = common.configuration(catalog)?;
     let cluster = common.select_or_top_level(&configuration)?;
     let level = args.level.or(common.config_file().is_none().then_some(Level::Restricted));
-    let Inputs { workloads, store, skipped, mut problems } =
-        Inputs::read(&args.paths, &args.namespace);
+    let chain = Chain::new(catalog.instances(cluster)?);
+    let Inputs { workloads, others, store, skipped, mut problems } =
+        Inputs::read(&args.paths, &args.namespace, &chain);
     let checker = Checker {
         settings: Settings::of(cluster)?,
-        chain: Chain::new(cluster)?,
+        chain,
         store,
         fixed: level
             .map(|level| Policy { level, version: args.policy_version.unwrap_or_default() }),
@@ -61,16 +63,19 @@ pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
     for workload in &workloads {
         results.extend(checker.check(workload, &mut problems).await);
     }
+    for other in &others {
+        results.push(checker.check_other(other).await);
+    }
     problems.sort();
     problems.dedup();
     let report = Report { notes: checker.notes(&workloads), results, problems, skipped };
-    output::raw(&report.render(args.output))?;
+    output::raw(&args.output.render(&report))?;
 
     let errors = report.errors().count();
     if errors > 0 {
         return Err(usage(format!("{} in the input", count(errors, "error"))));
     }
     let refused = report.refused();
-    ensure!(refused == 0, "{} would be refused", count(refused, "workload"));
+    ensure!(refused == 0, "{} would be refused", count(refused, report.noun()));
     Ok(())
 }

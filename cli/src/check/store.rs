@@ -5,22 +5,23 @@ use std::sync::Mutex;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
 use shared::cluster::{Call, Cluster, ClusterError, Resource};
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::view::StringMap;
 use shared::yaml::Node;
 
 #[derive(Default)]
 pub struct Store {
-    /// By group and plural, then by name and namespace. A later one replaces its namesake.
+    /// By group and plural, then by name and namespace. A later one replaces one of the same name.
     objects: HashMap<(String, String), BTreeMap<(String, String), Node>>,
     labels: HashMap<String, StringMap>,
 }
 
 impl Store {
     pub fn add(&mut self, group: &str, kind: &str, namespace: &str, name: &str, node: &Node) {
-        let collection = self.objects.entry((group.into(), kind.to_lowercase() + "s")).or_default();
+        let collection = self.objects.entry((group.into(), plural_of(kind))).or_default();
         collection.insert((name.into(), namespace.into()), node.clone());
     }
 
@@ -48,6 +49,11 @@ impl Store {
             .filter(move |(key, _)| namespace.is_none_or(|namespace| key.1 == namespace))
             .map(|(_, node)| node)
     }
+}
+
+/// Offline there is no discovery, so a resource's name is guessed from its kind.
+pub fn plural_of(kind: &str) -> String {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
 }
 
 /// One review's lookups, which remember what the inputs lacked.

@@ -1,4 +1,4 @@
-//! The verdict on one workload.
+//! The verdict on one object.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -8,13 +8,13 @@ use pod_security::pod::Pod;
 use pod_security::policy::{Policy, Version};
 use pod_security::{OverruledExceptions, Refusal, Settings};
 use serde_json::{Value, json};
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::view::StringMap;
 use shared::yaml::Node;
 
-use super::chain::{Chain, Place};
+use super::chain::{Admission, Chain, Creation};
 use super::fields;
-use super::inputs::Workload;
+use super::inputs::{Manifest, Workload};
 use super::report::{Outcome, Problem, Severity, Violation};
 use super::store::Store;
 
@@ -32,50 +32,66 @@ pub struct Checker {
 impl Checker {
     /// `None` if there is no pod to judge, which `problems` then explains.
     pub async fn check(&self, workload: &Workload, problems: &mut Vec<Problem>) -> Option<Outcome> {
-        let pod = read_pod(workload, problems)?;
-        let (store, namespace) = (&self.store, workload.namespace.as_str());
-        let unlabelled = StringMap::new();
-        let labels = store.labels(namespace).unwrap_or(&unlabelled);
-        let passage = self.chain.run(pod, &Place { store, namespace, labels }).await;
+        let (manifest, pod) = (&workload.manifest, read_pod(workload, problems)?);
+        let creation = self.creation(manifest);
+        let mut admission = Admission::of(pod);
+        if !creation.is_pod() && self.chain.has_rule_for(creation.api_version, creation.kind) {
+            admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
+            let pod = crate::workload::pod(workload.kind, admission.object.take());
+            admission.object = pod.map_or(Value::Null, |pod| in_namespace(pod, manifest));
+        }
+        let as_pod = Creation { api_version: "v1", kind: "Pod", ..creation };
+        let mut admission = self.chain.run(admission, as_pod).await;
 
-        let mut outcome = Outcome {
-            file: workload.file.to_string(),
-            line: workload.node.line(),
-            kind: workload.kind.name,
-            namespace: namespace.to_owned(),
-            name: workload.name.clone(),
-            allowed: true,
-            warnings: passage.warnings,
-            not_run: passage.not_run.iter().map(|(name, why)| format!("{name}: {why}")).collect(),
-            ..Outcome::default()
-        };
-        match (passage.denial, Pod::deserialize(&passage.pod)) {
-            (Some((endpoint, message)), _) => outcome.refuse_by(endpoint, message),
-            (None, Ok(pod)) => self.judge(workload, &pod, labels, &mut outcome),
-            (None, Err(error)) => outcome.refuse_by("pod-security", format!("bad pod: {error}")),
+        let pod = admission.object.take();
+        let mut outcome =
+            outcome(manifest, admission, Outcome { is_workload: true, ..Outcome::default() });
+        if outcome.allowed {
+            match Pod::deserialize(&pod) {
+                Ok(pod) => self.judge(workload, &pod, creation.namespace_labels, &mut outcome),
+                Err(error) => outcome.refuse_by("pod-security", format!("bad pod: {error}")),
+            }
         }
         Some(outcome)
     }
 
+    /// The endpoints' verdict on an object that holds no pod.
+    pub async fn check_other(&self, manifest: &Manifest) -> Outcome {
+        let admission = Admission::of(manifest.node.to_value());
+        let admission = self.chain.run(admission, self.creation(manifest)).await;
+        let mut outcome = outcome(manifest, admission, Outcome::default());
+        if manifest.kind == "Namespace" {
+            outcome.namespace.clear();
+        }
+        outcome
+    }
+
+    fn creation<'a>(&'a self, manifest: &'a Manifest) -> Creation<'a> {
+        static UNLABELLED: StringMap = StringMap::new();
+        let Manifest { api_version, kind, namespace, .. } = manifest;
+        let namespace_labels = self.store.labels(namespace).unwrap_or(&UNLABELLED);
+        Creation { api_version, kind, namespace, namespace_labels, store: &self.store }
+    }
+
     fn judge(&self, workload: &Workload, pod: &Pod, labels: &StringMap, outcome: &mut Outcome) {
-        let (settings, namespace) = (&self.settings, workload.namespace.as_str());
-        let mut judge = settings.evaluator(namespace, self.now);
+        let (settings, namespace) = (&self.settings, workload.manifest.namespace.as_str());
+        let mut evaluator = settings.evaluator(namespace, self.now);
         let modes = settings.modes(labels);
         let enforce =
             Policy { version: self.version.unwrap_or(modes.enforce.version), ..modes.enforce };
         let is_exempt = settings.exempts_namespace(namespace) || settings.exempts_pod(pod);
         let mut refusal = match self.fixed {
             _ if is_exempt => None,
-            Some(policy) => judge.refusal(pod, policy),
-            None => judge.enforce(pod, enforce),
+            Some(policy) => evaluator.refusal(pod, policy),
+            None => evaluator.enforce(pod, enforce),
         };
         outcome.allowed = refusal.is_none() || (settings.only_warns() && self.fixed.is_none());
 
         if let Some(builtin) = settings.builtin_refusal(labels, pod) {
             let is_unrefused = outcome.allowed && self.fixed.is_none();
-            let void = settings.overruled_exceptions(namespace, labels, self.now);
+            let overruled = settings.overruled_exceptions(namespace, labels, self.now);
             if let Some(OverruledExceptions { problem, remedy, .. }) =
-                void.filter(|_| !judge.used().is_empty())
+                overruled.filter(|_| !evaluator.used().is_empty())
             {
                 outcome.warnings.push(format!("{problem}; {remedy}"));
                 if is_unrefused {
@@ -97,7 +113,7 @@ impl Checker {
             outcome.violations = violations.iter().map(|it| describe(it, workload)).collect();
         } else if !is_exempt
             && self.fixed.is_none()
-            && let Some(warned) = judge.refusal(pod, modes.warn)
+            && let Some(warned) = evaluator.refusal(pod, modes.warn)
         {
             let reasons: Vec<_> = warned.violations.iter().map(|it| it.wording().reason).collect();
             outcome.warnings.push(format!(
@@ -106,14 +122,15 @@ impl Checker {
                 reasons.join(", ")
             ));
         }
-        outcome.exceptions = judge.used().iter().map(ToString::to_string).collect();
-        outcome.warnings.extend(judge.notices());
+        outcome.exceptions = evaluator.used().iter().map(ToString::to_string).collect();
+        outcome.warnings.extend(evaluator.notices());
     }
 
     /// What the verdicts had to assume.
     pub fn notes(&self, workloads: &[Workload]) -> Vec<String> {
         let by_namespace = workloads.iter().filter(|_| self.fixed.is_none());
-        let namespaces: BTreeSet<_> = by_namespace.map(|workload| &workload.namespace).collect();
+        let namespaces: BTreeSet<_> =
+            by_namespace.map(|workload| &workload.manifest.namespace).collect();
         let unknown = namespaces.into_iter().filter(|name| self.store.labels(name).is_none());
         let note = |name: &String| {
             format!("Namespace {} is not among the inputs, and counts as unlabelled", Quoted(name))
@@ -123,7 +140,7 @@ impl Checker {
 }
 
 fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
-    let Workload { file, kind, node, namespace, .. } = workload;
+    let Workload { kind, manifest: manifest @ Manifest { file, node, .. } } = workload;
     let object = node.to_value();
     let mut faults = fields::faults(&object, kind.template);
     let has_containers = |pod: &Value| pod["spec"]["containers"].get(0).is_some();
@@ -137,14 +154,35 @@ fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
         faults.push(fields::Fault { path: path.collect(), severity, problem });
     }
     problems.extend(faults.iter().map(|fault| fault.locate(file, node)));
-    pod.map(|mut pod| {
-        pod["metadata"]["namespace"] = json!(namespace);
-        pod
-    })
+    pod.map(|pod| in_namespace(pod, manifest))
+}
+
+fn in_namespace(mut pod: Value, manifest: &Manifest) -> Value {
+    pod["metadata"]["namespace"] = json!(manifest.namespace);
+    pod
+}
+
+/// What the chain's endpoints said, laid over `rest`.
+fn outcome(manifest: &Manifest, admission: Admission, rest: Outcome) -> Outcome {
+    let mut outcome = Outcome {
+        file: manifest.file.to_string(),
+        line: manifest.node.line(),
+        kind: manifest.kind.clone(),
+        namespace: manifest.namespace.clone(),
+        name: manifest.name.clone(),
+        allowed: true,
+        warnings: admission.warnings,
+        not_run: admission.not_run.iter().map(|(name, why)| format!("{name}: {why}")).collect(),
+        ..rest
+    };
+    if let Some((endpoint, message)) = admission.denial {
+        outcome.refuse_by(endpoint, message);
+    }
+    outcome
 }
 
 fn describe(violation: &checks::Violation, workload: &Workload) -> Violation {
-    let template = workload.node.nearest(workload.kind.template);
+    let template = workload.manifest.node.nearest(workload.kind.template);
     let lines: Vec<_> = violation.findings.iter().map(|it| line_of(it, template)).collect();
     let mut remedy = violation.remedy();
     if lines.contains(&None) {
@@ -155,7 +193,7 @@ fn describe(violation: &checks::Violation, workload: &Workload) -> Violation {
         check: violation.control(),
         reason: wording.reason,
         detail: wording.detail,
-        line: lines.into_iter().flatten().next().unwrap_or(workload.node.line()),
+        line: lines.into_iter().flatten().next().unwrap_or(workload.manifest.node.line()),
         remedy,
     }
 }

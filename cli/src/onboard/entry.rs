@@ -2,17 +2,15 @@
 
 use std::path::Path;
 
-use catalog::ENDPOINTS;
+use catalog::Catalog;
 use serde_json::{Value, json};
-use shared::Instance;
-use shared::config::{ClusterConfig, Configuration, SECTIONS};
+use shared::config::{ClusterConfig, Configuration};
 use shared::pipeline::Exposure;
 
-use super::Args;
+use super::args::Args;
 use super::script::Script;
 use super::token::Token;
 use crate::exit::usage;
-use crate::options::read_text;
 
 /// A new cluster's lines, and the configuration that appending them gives.
 pub struct Entry {
@@ -24,6 +22,7 @@ pub struct Entry {
 impl Entry {
     /// Saves the tokens, once it is certain that they can be used.
     pub fn new(
+        catalog: &Catalog,
         args: &Args,
         context: &str,
         file: &Path,
@@ -60,13 +59,13 @@ impl Entry {
         ];
         let lines: Vec<_> = lines.into_iter().flatten().collect();
 
-        let before = read_text(file)?;
+        let before = read_for_editing(file)?;
         let entry = match current.clusters().iter().find(|c| c.is_listed() && c.name == args.name) {
-            None => Self::appended(&before, &lines, file, current, &args.name)?,
+            None => Self::appended(catalog, &before, &lines, file, current, &args.name)?,
             // An earlier run of the steps got this far.
             Some(listed) if listed.callers.path_tokens == [path_token.digest()] => {
                 require_checks(args, bearer.as_ref(), listed)?;
-                Self::of(String::new(), &before, file, &args.name).map_err(usage)?
+                Self::of(catalog, String::new(), &before, file, &args.name).map_err(usage)?
             }
             Some(_) => {
                 return Err(usage(format!(
@@ -75,7 +74,7 @@ impl Entry {
                 )));
             }
         };
-        for instance in Instance::all(ENDPOINTS, entry.cluster())? {
+        for instance in catalog.instances(entry.cluster())? {
             let flags = "Here: --bearer-token, --source-address or --trust-network";
             Exposure::Internet
                 .check(entry.cluster(), &instance)
@@ -90,6 +89,7 @@ impl Entry {
     }
 
     fn appended(
+        catalog: &Catalog,
         before: &str,
         lines: &[String],
         file: &Path,
@@ -102,7 +102,7 @@ impl Entry {
         let start: String = start.into_iter().flatten().collect();
         let attempt = |indent: &str| {
             let lines: String = lines.iter().map(|line| format!("{indent}{line}\n")).collect();
-            Self::of(format!("{start}{lines}"), before, file, name)
+            Self::of(catalog, format!("{start}{lines}"), before, file, name)
         };
         attempt("  ").or_else(|error| attempt("    ").map_err(|_| error)).map_err(|error| {
             let file = file.display();
@@ -110,13 +110,28 @@ impl Entry {
         })
     }
 
-    fn of(text: String, before: &str, file: &Path, name: &str) -> anyhow::Result<Self> {
-        let configuration = Configuration::parse_as(file, &format!("{before}{text}"), SECTIONS)?;
+    fn of(
+        catalog: &Catalog,
+        text: String,
+        before: &str,
+        file: &Path,
+        name: &str,
+    ) -> anyhow::Result<Self> {
+        let configuration =
+            Configuration::parse_as(file, &format!("{before}{text}"), &catalog.sections())?;
         let index = configuration.clusters().iter().position(|cluster| cluster.name == name);
         let index =
             index.ok_or_else(|| anyhow::anyhow!("the entry would land under another key"))?;
         Ok(Self { text, configuration, index })
     }
+}
+
+/// The printed steps edit the file with a shell, which would corrupt one in UTF-16.
+fn read_for_editing(file: &Path) -> anyhow::Result<String> {
+    let name = file.display();
+    let bytes = std::fs::read(file).map_err(|error| usage(format!("{name}: {error}")))?;
+    let problem = "save it as UTF-8, because the steps of `onboard` edit it";
+    String::from_utf8(bytes).map_err(|_| usage(format!("{name}: {problem}")))
 }
 
 /// An entry is never rewritten, so a check that it lacks would be asked for and silently not made.
@@ -145,6 +160,7 @@ fn require_checks(
 
 /// Makes the next path token, and gives the script the two digests that it swaps.
 pub fn rotate(
+    catalog: &Catalog,
     script: &mut Script,
     file: &Path,
     cluster: &ClusterConfig,
@@ -163,10 +179,10 @@ pub fn rotate(
         }
     };
 
-    let (before, both) = (read_text(file)?, format!("{new}, {old}"));
+    let (before, both) = (read_for_editing(file)?, format!("{new}, {old}"));
     let during =
         if before.contains(&both) { before } else { before.replace(&old.to_string(), &both) };
-    let parsed = Configuration::parse_as(file, &during, SECTIONS).ok();
+    let parsed = Configuration::parse_as(file, &during, &catalog.sections()).ok();
     let clusters = parsed.iter().flat_map(Configuration::clusters);
     if !clusters.into_iter().any(|c| c.name == cluster.name && c.callers.path_tokens == [new, old])
     {

@@ -2,61 +2,33 @@
 //!
 //! It calls neither AWS nor the cluster, so the steps can be read before they are run.
 
+mod args;
 mod entry;
 mod script;
 mod token;
 
 use std::path::PathBuf;
 
-use catalog::{ENDPOINTS, rbac};
-use shared::Instance;
+use catalog::Catalog;
+use registration::rbac;
 use shared::config::Configuration;
 
 use crate::exit::usage;
-use crate::options::{Common, dns_label};
+use crate::options::Common;
 use crate::output;
+pub use args::Args;
+use args::eks_cluster;
 use entry::Entry;
 use script::Script;
 
 /// Holds the service accounts of a cluster that is not on EKS.
 const NAMESPACE: &str = "ravelin";
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// What to call the cluster in URLs, secrets and logs
-    #[arg(value_parser = dns_label)]
-    name: String,
-    /// The CloudFormation stack
-    #[arg(long, default_value = "ravelin")]
-    stack: String,
-    /// The stack's region [default: the AWS CLI's]
-    #[arg(long)]
-    region: Option<String>,
-    /// The EKS cluster's ARN [default: the context's cluster, if that is named by one]
-    #[arg(long, value_name = "ARN", value_parser = eks_arn)]
-    eks: Option<String>,
-    /// Also make a bearer token, for an apiserver whose flags you control
-    #[arg(long)]
-    bearer_token: bool,
-    /// Accept calls only from this address or range
-    #[arg(long, value_name = "CIDR")]
-    source_address: Vec<String>,
-    /// Let endpoints that write run without a strong caller check
-    #[arg(long)]
-    trust_network: bool,
-    /// Replace the path token of a cluster that is already onboarded
-    #[arg(long, conflicts_with_all = ["eks", "bearer_token", "source_address", "trust_network"])]
-    rotate: bool,
-    /// Where tokens and kubeconfigs are kept until they are stored [default: .ravelin/NAME]
-    #[arg(long, value_name = "DIR")]
-    folder: Option<PathBuf>,
-}
-
-pub fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
+pub fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
     let file = common
         .config_file()
         .ok_or_else(|| usage("give --config: the stack's is config/ravelin.yaml"))?;
-    let configuration = common.configuration()?;
+    let configuration = common.configuration(catalog)?;
     let folder = args.folder.clone().unwrap_or_else(|| PathBuf::from(".ravelin").join(&args.name));
 
     let mut script = Script::new();
@@ -75,21 +47,22 @@ pub fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
             None => current_context(common)?.0,
         };
         script.set("context", &context);
-        entry::rotate(&mut script, &file, cluster, &folder)?;
+        entry::rotate(catalog, &mut script, &file, cluster, &folder)?;
         script.set("clusters", &names(&configuration));
         script.append(include_str!("common.sh"));
         script.append(include_str!("rotate.sh"));
     } else {
         let (context, cluster_name) = current_context(common)?;
-        let entry = Entry::new(args, &context, &file, &configuration, &folder)?;
+        let entry = Entry::new(catalog, args, &context, &file, &configuration, &folder)?;
         script.set("context", &context);
         script.set("clusters", &names(&entry.configuration));
-        onboard(&mut script, args, &entry, &cluster_name)?;
+        onboard(catalog, &mut script, args, &entry, &cluster_name)?;
     }
     Ok(output::line(script)?)
 }
 
 fn onboard(
+    catalog: &Catalog,
     script: &mut Script,
     args: &Args,
     entry: &Entry,
@@ -103,7 +76,7 @@ fn onboard(
             name: name.to_owned(),
         }],
     };
-    let instances = Instance::all(ENDPOINTS, entry.cluster())?;
+    let instances = catalog.instances(entry.cluster())?;
     let roles = [
         rbac::for_endpoints(&instances, &subjects("ravelin")),
         rbac::for_registrar(&subjects("ravelin-registrar")),
@@ -144,20 +117,6 @@ fn current_context(common: &Common) -> anyhow::Result<(String, String)> {
     let context = context
         .ok_or_else(|| usage(format!("the kubeconfig has no context {name:?}: give --context")))?;
     Ok((name, context.cluster))
-}
-
-fn eks_arn(text: &str) -> Result<String, &'static str> {
-    eks_cluster(text).map(|_| text.to_owned()).ok_or("must be the ARN of an EKS cluster")
-}
-
-/// The region and the name in `arn:aws:eks:REGION:ACCOUNT:cluster/NAME`.
-fn eks_cluster(arn: &str) -> Option<(&str, &str)> {
-    match arn.split(':').collect::<Vec<_>>()[..] {
-        ["arn", _, "eks", region, _, resource] => {
-            Some((region, resource.strip_prefix("cluster/")?))
-        }
-        _ => None,
-    }
 }
 
 fn names(configuration: &Configuration) -> String {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use shared::text::shell_word;
+use shared::quote::shell_word;
 
 pub struct Script(String);
 

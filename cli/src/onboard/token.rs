@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ring::rand::{SystemRandom, generate};
 use shared::callers::Digest;
 
-use crate::options::read_text;
+use crate::file::read_text;
 
 pub struct Token {
     file: PathBuf,

@@ -1,7 +1,7 @@
 //! The exceptions that a scan found a need for, as part of a configuration.
 
 use pod_security::policy::{Level, Policy};
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use super::survey::{Need, Scope, Survey};
 

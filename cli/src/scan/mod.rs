@@ -6,12 +6,14 @@ mod report;
 mod survey;
 
 use anyhow::ensure;
+use catalog::Catalog;
 use pod_security::Settings;
 use pod_security::policy::{Level, Version};
+use serde_json::value::RawValue;
 
 use crate::options::{Common, dns_label};
 use crate::output::{self, count};
-use crate::pages;
+use crate::paging;
 use crate::workload::{KINDS, Kind};
 use progress::Progress;
 use survey::Survey;
@@ -41,12 +43,12 @@ enum Format {
     Json,
 }
 
-pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
-    let configuration = common.configuration()?;
+pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
+    let configuration = common.configuration(catalog)?;
     let cluster = common.select_or_top_level(&configuration)?;
     let (settings, client) = (Settings::of(cluster)?, common.client(cluster).await?);
     let only = args.namespace.as_deref();
-    let namespaces = pages::namespaces(&client, only).await?;
+    let namespaces = paging::namespaces(&client, only).await?;
     let mut survey = Survey::new(&settings, namespaces, args.policy_version);
 
     // A PodTemplate makes no pod by itself.
@@ -54,17 +56,17 @@ pub async fn run(common: &Common, args: &Args) -> anyhow::Result<()> {
         let plural = kind.plural;
         let mut progress = Progress::new(plural);
         let path = collection(kind, plural, only);
-        let read = pages::each(&client, &path, |json| {
+        let read = paging::each(&client, &path, plural, |json: Box<RawValue>| {
             progress.step();
-            survey.add(kind, json)
+            survey.add(kind, json.get())
         });
         let outcome = read.await;
         drop(progress);
         match outcome {
-            Err(error) if kind.name != "Pod" && pages::is_forbidden(&error) => output::note(
-                format_args!("warning: may not list {plural}, so only their running pods count"),
-            ),
-            outcome => outcome.map_err(|error| pages::explain(plural, &error))?,
+            Err(error) if kind.name != "Pod" && error.is_forbidden() => output::note(format_args!(
+                "warning: may not list {plural}, so only their running pods count"
+            )),
+            outcome => outcome?,
         }
     }
 

@@ -52,7 +52,7 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
         let (enforced, enforced_by) = in_force(survey, name, namespace);
         let goal = namespace.goal(level);
         let owners = goal.into_iter().flat_map(|(_, obstacles)| &obstacles.owners);
-        let void = survey.settings.overruled_exceptions(name, &namespace.labels, survey.now);
+        let overruled = survey.settings.overruled_exceptions(name, &namespace.labels, survey.now);
         Row {
             name,
             pods: namespace.pods,
@@ -68,7 +68,7 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
                     violations,
                 })
                 .collect(),
-            void_exceptions: void.map(|OverruledExceptions { problem, remedy, .. }| {
+            void_exceptions: overruled.map(|OverruledExceptions { problem, remedy, .. }| {
                 VoidExceptions { problem, remedy }
             }),
         }

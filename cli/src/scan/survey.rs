@@ -122,12 +122,12 @@ impl<'a> Survey<'a> {
         if self.settings.exempts_namespace(&name) || self.settings.exempts_pod(&pod) {
             return Ok(());
         }
-        let mut judge = self.settings.evaluator(&name, self.now);
+        let mut evaluator = self.settings.evaluator(&name, self.now);
         let in_force = self.settings.modes(&namespace.labels).enforce;
-        namespace.fails_today |= judge.enforce(&pod, in_force).is_some();
+        namespace.fails_today |= evaluator.enforce(&pod, in_force).is_some();
         for level in [Level::Baseline, Level::Restricted] {
             let policy = Policy { level, version: self.version };
-            let Some(refusal) = judge.refusal(&pod, policy) else { continue };
+            let Some(refusal) = evaluator.refusal(&pod, policy) else { continue };
             let obstacles = namespace.obstacles.entry(level).or_default();
             let blocker = obstacles.owners.entry(Rc::clone(&owner)).or_default();
             blocker.pods += usize::from(is_pod);

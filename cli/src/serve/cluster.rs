@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use shared::cluster::{Call, Cluster, ClusterError, Credentials, LiveCluster};
+use shared::cluster::{Call, Cluster, ClusterError, Credentials, CredentialsError, LiveCluster};
 use shared::view::StringMap;
 
 use super::namespaces::Namespaces;
@@ -28,7 +28,7 @@ impl WatchedCluster {
     }
 
     /// Reads the kubeconfig, without calling the apiserver.
-    pub async fn check_credentials(&self) -> Result<(), ClusterError> {
+    pub async fn check_credentials(&self) -> Result<(), CredentialsError> {
         self.live.client().await.map(drop)
     }
 

@@ -22,8 +22,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use catalog::ENDPOINTS;
-use catalog::registration::{self, Plan};
+use catalog::Catalog;
+use registration::{Plan, Store};
+use shared::Instance;
 use shared::config::Configuration;
 use shared::metrics::Recorder;
 use shared::pipeline::{Exposure, Pipeline};
@@ -67,21 +68,22 @@ pub struct Args {
     verbosity: u8,
 }
 
-pub async fn run(common: &Common, args: Args) -> anyhow::Result<()> {
+pub async fn run(catalog: &Catalog, common: &Common, args: Args) -> anyhow::Result<()> {
     shared::log::init(args.verbosity > 0);
     // Before anything slow, so that an early signal is not the default, fatal one.
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
-    let configuration = common.configuration()?;
+    let configuration = common.configuration(catalog)?;
     check(common, &args, &configuration)?;
-    let routes = Arc::new(routes(common, &args, &configuration).await?);
+    let routes = Arc::new(routes(catalog, common, &args, &configuration).await?);
     let identity = Identity::load(&args.tls, args.target.address().map(|address| address.host()))?;
     let acceptor = identity.acceptor(&args.tls)?;
     let registration = match args.register {
-        true => {
-            Some(prepare_registration(common, &args, &configuration, identity.ca_file()).await?)
-        }
+        true => Some(
+            prepare_registration(catalog, common, &args, &configuration, identity.ca_file())
+                .await?,
+        ),
         false => None,
     };
 
@@ -94,8 +96,8 @@ pub async fn run(common: &Common, args: Args) -> anyhow::Result<()> {
     }
     tracing::info!(address = %https.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     tokio::spawn(identity.keep_current());
-    if let Some((client, plan)) = registration {
-        tokio::spawn(register_until_done(client, plan, args.target.probe.namespace));
+    if let Some((store, plan)) = registration {
+        tokio::spawn(register_until_done(store, plan, args.target.probe.namespace));
     }
 
     let stop = async move {
@@ -129,6 +131,7 @@ fn check(common: &Common, args: &Args, configuration: &Configuration) -> anyhow:
 }
 
 async fn routes(
+    catalog: &Catalog,
     common: &Common,
     args: &Args,
     configuration: &Configuration,
@@ -140,18 +143,19 @@ async fn routes(
     let mut clusters = Vec::new();
     let pipeline = Pipeline::new(
         configuration,
-        ENDPOINTS,
+        catalog.endpoints(),
         exposure,
         |config, instances| {
             let descriptions = || instances.iter().map(|instance| &instance.description);
-            descriptions().for_each(|description| metrics.record(&description.initial_series));
+            descriptions().for_each(|description| metrics.record(description.initial_series()));
             let cluster = Arc::new(WatchedCluster::new(
                 &config.name,
                 common.credentials(config),
                 throttle.fresh(),
             ));
-            if descriptions().any(|description| !description.rights.is_empty()) {
-                clusters.push((Arc::clone(&cluster), descriptions().any(|d| d.reads_namespaces())));
+            if descriptions().any(|description| !description.rights().is_empty()) {
+                clusters
+                    .push((Arc::clone(&cluster), instances.iter().any(Instance::reads_namespaces)));
             }
             cluster
         },
@@ -170,21 +174,22 @@ async fn routes(
 }
 
 async fn prepare_registration(
+    catalog: &Catalog,
     common: &Common,
     args: &Args,
     configuration: &Configuration,
     own_ca: Option<PathBuf>,
-) -> anyhow::Result<(kube::Client, Plan)> {
+) -> anyhow::Result<(Store, Plan)> {
     let cluster = common.select(configuration)?;
-    let plan = Plan::new(cluster, &args.target.target(own_ca.as_deref())?)?;
-    Ok((common.client(cluster).await?, plan))
+    let plan = Plan::new(catalog.endpoints(), cluster, &args.target.target(own_ca.as_deref())?)?;
+    Ok((common.registrations(catalog, cluster).await?, plan))
 }
 
 /// Behind a Service the first attempts fail: it routes to this pod only once the pod is ready.
-async fn register_until_done(client: kube::Client, plan: Plan, probe_namespace: String) {
+async fn register_until_done(store: Store, plan: Plan, probe_namespace: String) {
     let mut pause = Duration::from_millis(250);
     loop {
-        match registration::register(&client, &plan, &probe_namespace).await {
+        match registration::register(&store, &plan, &probe_namespace).await {
             Ok(changes) => {
                 let changes: Vec<_> = changes.iter().map(ToString::to_string).collect();
                 return tracing::info!(changes = changes.join(", "), "registered");

@@ -12,23 +12,23 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
 use k8s_openapi::api::core::v1::Namespace;
-use kube::api::{ListParams, WatchEvent, WatchParams};
+use kube::api::{WatchEvent, WatchParams};
 use kube::core::PartialObjectMeta;
 use kube::{Api, ResourceExt};
 use shared::cluster::LiveCluster;
 use shared::view::StringMap;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::paging::{self, Pages};
+
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-const PAGE_SIZE: u32 = 500;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 /// The apiserver ends each watch after this long, which shows that the connection was alive.
-const TERM: Duration = Duration::from_secs(10);
+const WATCH_DURATION: Duration = Duration::from_secs(10);
 /// So a watch that has fallen silent is trusted for no longer than this.
-const LONGEST_TERM: Duration = Duration::from_secs(15);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(15);
 
-type Metadata = PartialObjectMeta<Namespace>;
 /// From a name to `key=value,key=value,`: a map for each would take several times the memory.
 type Labels = HashMap<Box<str>, Box<str>>;
 
@@ -75,25 +75,26 @@ impl Namespaces {
         &self,
         cluster: &LiveCluster,
     ) -> anyhow::Result<std::convert::Infallible> {
-        let (listed, mut version) = list(&Api::all(cluster.client().await?)).await?;
+        let (listed, mut version) = list(&cluster.client().await?).await?;
         self.change(|labels| *labels = Some(listed));
         self.has_synced.store(true, Ordering::Relaxed);
         loop {
             let started = Instant::now();
-            let term = timeout(LONGEST_TERM, self.watch(cluster, &mut version));
-            term.await.context("the apiserver has fallen silent")??;
-            ensure!(started.elapsed() > TERM / 2, "the apiserver ended the watch early");
+            let watch = timeout(WATCH_TIMEOUT, self.watch(cluster, &mut version));
+            watch.await.context("the apiserver has fallen silent")??;
+            ensure!(started.elapsed() > WATCH_DURATION / 2, "the apiserver ended the watch early");
         }
     }
 
     async fn watch(&self, cluster: &LiveCluster, version: &mut String) -> anyhow::Result<()> {
-        let api = Api::<Metadata>::all(cluster.client().await?);
-        let parameters = WatchParams::default().timeout(TERM.as_secs() as u32);
+        let api = Api::<PartialObjectMeta<Namespace>>::all(cluster.client().await?);
+        let parameters = WatchParams::default().timeout(WATCH_DURATION.as_secs() as u32);
         let mut events = pin!(api.watch(&parameters, version).await?);
         while let Some(event) = events.try_next().await? {
             let seen = match event {
                 WatchEvent::Added(namespace) | WatchEvent::Modified(namespace) => {
-                    self.change(|all| all.as_mut().map(|all| all.extend([entry(&namespace)])));
+                    let (name, labels) = (namespace.name_any().into(), pack(namespace.labels()));
+                    self.change(|all| all.as_mut().map(|all| all.insert(name, labels)));
                     namespace.resource_version()
                 }
                 WatchEvent::Deleted(namespace) => {
@@ -114,22 +115,27 @@ impl Namespaces {
 }
 
 /// All labels, and the version from which to watch them.
-async fn list(api: &Api<Metadata>) -> anyhow::Result<(Labels, String)> {
-    let (mut labels, mut parameters) = (Labels::new(), ListParams::default().limit(PAGE_SIZE));
+async fn list(client: &kube::Client) -> anyhow::Result<(Labels, String)> {
+    let (mut labels, mut version) = (Labels::new(), None);
+    let mut pages = Pages::new(client, paging::NAMESPACES);
     loop {
-        let page = timeout(PAGE_TIMEOUT, api.list(&parameters)).await;
+        let page = timeout(PAGE_TIMEOUT, pages.next::<paging::Namespace>()).await;
         let page = page.context("the apiserver did not list the namespaces in time")??;
-        labels.extend(page.items.iter().map(entry));
-        parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if parameters.continue_token.is_none() {
-            let version = page.metadata.resource_version;
+        let Some(mut page) = page else {
             return Ok((labels, version.context("the list has no resourceVersion")?));
-        }
+        };
+        version = page.metadata.resource_version.take();
+        let listed = page.into_items().into_iter().map(|namespace| namespace.metadata);
+        labels.extend(listed.map(|metadata| (metadata.name.into(), pack(&metadata.labels))));
     }
 }
 
 /// The apiserver allows neither `=` nor `,` in a label.
-fn entry(namespace: &Metadata) -> (Box<str>, Box<str>) {
-    let pairs = namespace.labels().iter().flat_map(|(key, value)| [key, "=", value, ","]);
-    (namespace.name_any().into(), pairs.collect::<Vec<&str>>().concat().into())
+fn pack(labels: &StringMap) -> Box<str> {
+    labels
+        .iter()
+        .flat_map(|(key, value)| [key, "=", value, ","])
+        .collect::<Vec<_>>()
+        .concat()
+        .into()
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use http::request::Parts;
 use http::{HeaderValue, Response, StatusCode, header};
 use shared::callers::Peer;
-use shared::pipeline::{Arrival, Pipeline};
+use shared::pipeline::{Pipeline, RequestHead, TIMEOUT_PARAMETER};
 
 use super::cluster::WatchedCluster;
 use super::prometheus::Registry;
@@ -47,12 +47,13 @@ impl Routes {
             ("/metrics", _) => text(StatusCode::OK, self.metrics.render()),
             (_, Port::Health) => text(StatusCode::NOT_FOUND, "reviews are taken over HTTPS only"),
             (path, Port::Secure(peer)) => {
-                let mut parameters = head.uri.query().unwrap_or_default().split('&');
-                let mut arrival = Arrival::new(path, &head.headers);
-                arrival.timeout =
-                    parameters.find_map(|parameter| parameter.strip_prefix("timeout="));
-                arrival.peer = peer;
-                self.pipeline.handle(arrival, body).await
+                let query = head.uri.query().unwrap_or_default().as_bytes();
+                let timeout =
+                    form_urlencoded::parse(query).find(|(name, _)| name == TIMEOUT_PARAMETER);
+                let mut request = RequestHead::new(path, &head.headers);
+                request.timeout = timeout.as_ref().map(|(_, value)| &**value);
+                request.peer = peer;
+                self.pipeline.handle(request, body).await
             }
         }
     }

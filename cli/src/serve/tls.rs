@@ -16,6 +16,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::authority::{self, Authority};
 use crate::exit::usage;
+use crate::file::read_text;
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -152,9 +153,7 @@ impl Files {
         let (certificate, key) = (self.certificate.display(), self.key.display());
         let chain = read_certificates(&self.certificate)?;
         // The parser's own error can quote a line of the key.
-        let private = PrivateKeyDer::from_pem_slice(
-            &std::fs::read(&self.key).with_context(|| key.to_string())?,
-        );
+        let private = PrivateKeyDer::from_pem_slice(read_text(&self.key)?.as_bytes());
         let private = private.ok().with_context(|| format!("{key} holds no PEM private key"))?;
         CertifiedKey::from_der(chain, private, &provider())
             .with_context(|| format!("cannot use {certificate} with {key}"))
@@ -162,8 +161,8 @@ impl Files {
 }
 
 fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let pem = std::fs::read(path).with_context(|| path.display().to_string())?;
-    let chain = CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().ok();
+    let pem = read_text(path)?;
+    let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
     chain
         .filter(|chain| !chain.is_empty())
         .with_context(|| format!("{} holds no PEM certificate", path.display()))

@@ -13,8 +13,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use shared::cluster::{Call, Cluster, ClusterError};
-use shared::config::{Configuration, SECTIONS};
-use shared::pipeline::{Arrival, Exposure, Pipeline};
+use shared::config::Configuration;
+use shared::pipeline::{Exposure, Pipeline, RequestHead};
 use shared::view::StringMap;
 
 /// As kube-apiserver 1.34 sent them for the pods of two Deployments, with whether they are allowed.
@@ -148,11 +148,12 @@ impl Bench {
             "fluentPVC": {},
             "controllerMesh": {"proxyImage": "example.com/proxy:1"},
         });
-        let configuration = Configuration::parse(&settings.to_string(), SECTIONS)?;
+        let catalog = catalog::Catalog::builtin();
+        let configuration = Configuration::parse(&settings.to_string(), &catalog.sections())?;
         let replies = Arc::new(replies()?);
         let pipeline = Pipeline::new(
             &configuration,
-            catalog::ENDPOINTS,
+            catalog.endpoints(),
             Exposure::Private,
             |_, _| replies.clone(),
             Arc::new(()),
@@ -165,7 +166,7 @@ impl Bench {
         let Self { pipeline, replies } = self;
         let json = (http::header::CONTENT_TYPE, "application/json".parse()?);
         let headers = [json].into_iter().collect();
-        let send = || pipeline.handle(Arrival::new(path, &headers), review.to_owned());
+        let send = || pipeline.handle(RequestHead::new(path, &headers), review.to_owned());
 
         replies.calls.store(0, Relaxed);
         replies.rounds.store(0, Relaxed);

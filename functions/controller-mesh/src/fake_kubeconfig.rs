@@ -10,8 +10,6 @@ use shared::view::Metadata;
 use crate::pod::{DISABLE_ARG, DISABLE_ENV, KUBECONFIG_FOLDER, VOLUMES, WATCHING, apps_mut};
 use crate::refusal::Refusal;
 
-pub(crate) const CONFIG_MAPS: Resource = Resource::new("", "v1", "configmaps");
-
 const CONTENTS: &str = "\
 apiVersion: v1
 kind: Config
@@ -82,7 +80,7 @@ pub(crate) async fn look_up(
     namespace: &str,
     name: &str,
 ) -> Result<Creation, Refusal> {
-    match context.get(CONFIG_MAPS, Some(namespace), name).await {
+    match context.get(Resource::CONFIG_MAPS, Some(namespace), name).await {
         Ok(IgnoredAny) => Ok(Creation::NotNeeded),
         Err(error) if error.is_not_found() => Ok(Creation::Needed),
         Err(error) => Err(Refusal::of_call(format!("fail to get configMap {name}"), error)),
@@ -101,7 +99,7 @@ pub(crate) async fn create(
         "metadata": {"name": name, "labels": {WATCHING: "true"}},
         "data": {format!("{name}.yaml"): CONTENTS},
     });
-    match context.create::<IgnoredAny>(CONFIG_MAPS, Some(namespace), &config_map).await {
+    match context.create::<IgnoredAny>(Resource::CONFIG_MAPS, Some(namespace), &config_map).await {
         Err(error) if !error.is_conflict() => {
             Err(Refusal::of_call(format!("fail to apply configMap {name}"), error))
         }

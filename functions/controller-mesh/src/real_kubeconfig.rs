@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use shared::Context;
+use shared::cluster::Resource;
 use shared::patch::{items, named, text};
 
-use crate::fake_kubeconfig::CONFIG_MAPS;
 use crate::refusal::Refusal;
 
 pub(crate) struct RealKubeconfig<'a> {
@@ -37,7 +37,7 @@ pub(crate) async fn find<'a>(
         return Err(refuse(&format!("only support configmap volume, {source}")));
     }
     let name = text(&source["configMap"]["name"]);
-    let config_map = context.get(CONFIG_MAPS, Some(namespace), name).await;
+    let config_map = context.get(Resource::CONFIG_MAPS, Some(namespace), name).await;
     let ConfigMap { data } = config_map.map_err(|error| Refusal::of_call(&prefix, error))?;
     if data.len() > 1 {
         return Err(Refusal::new(format!("kubeconfig config map {name} data size > 1")));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use shared::config::{ConfigError, Section};
-use shared::text::is_dns_label;
+use shared::names::is_dns_label;
 
 use crate::pod::env_var;
 use crate::quantity::Quantity;

@@ -2,8 +2,8 @@
 
 use shared::cluster::Resource;
 use shared::description::{LabelSelector, LabelSelectorRequirement};
+use shared::names::is_dns_subdomain;
 use shared::selector::{self, ExpressionExt};
-use shared::text::is_dns_subdomain;
 use shared::view::{Metadata, StringMap};
 
 use crate::refusal::Refusal;

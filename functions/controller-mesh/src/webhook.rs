@@ -2,6 +2,7 @@
 
 use futures_util::future::join3;
 use serde_json::Value;
+use shared::cluster::Resource;
 use shared::config::{ConfigError, Section};
 use shared::description::{Description, Hook};
 use shared::patch::{Draft, Edit};
@@ -10,7 +11,7 @@ use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
 use crate::annotations::Annotations;
 use crate::containers::InjectionInputs;
-use crate::fake_kubeconfig::{self, CONFIG_MAPS, Creation};
+use crate::fake_kubeconfig::{self, Creation};
 use crate::inject::inject;
 use crate::pod::{ENABLE_PROXY, KUBECONFIG_VOLUME, Pod, Routing, WATCHING};
 use crate::real_kubeconfig;
@@ -29,6 +30,7 @@ impl Webhook for ControllerMesh {
     const NAME: &'static str = "controller-mesh";
     const PATH: &'static str = "/mutate-pod";
     const SECTION: &'static str = "controllerMesh";
+    const SCHEMA: &'static str = include_str!("../schema.json");
 
     type Answer = Mutation;
 
@@ -46,7 +48,7 @@ impl Webhook for ControllerMesh {
         let description = Description::default()
             .hook(hook)
             .needs(&["list"], SHARDING_CONFIGS)
-            .needs(&["get", "create"], CONFIG_MAPS)
+            .needs(&["get", "create"], Resource::CONFIG_MAPS)
             .replaces("mutating-pod.ctrlmesh.kusionstack.io")
             .replaces("pod.ctrlmesh.mutating.io");
         if self.settings.revision_rollout {

@@ -31,8 +31,8 @@ impl HookSet {
 
     pub(crate) fn describe(&self) -> Description {
         let mut description = Description::default();
-        description.hooks = self.entries.iter().map(|entry| entry.hook.clone()).collect();
-        description.tells_entries_apart = true;
+        description =
+            description.hooks_told_apart(self.entries.iter().map(|entry| entry.hook.clone()));
         description.has_outside_effects = self.hooks.iter().any(Downstream::has_outside_effects);
         if self.hooks.iter().any(|hook| needs_namespace_lookup(&hook.namespace_selector)) {
             description = description.needs(&["get"], Resource::NAMESPACES);

@@ -5,15 +5,15 @@ use std::time::Duration;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 use shared::config::{ConfigError, Section};
-use shared::description::{Description, Stage};
+use shared::description::{AwsPermission, Description, Stage};
 use shared::patch::Draft;
 use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
 use crate::apply::apply;
 use crate::downstream::{Objects, call};
+use crate::endpoints;
 use crate::hook::Downstream;
 use crate::hook_set::{CalledEntry, HookSet};
-use crate::paths;
 use crate::results::{FinishedCall, PatchEffect, PatchError, VerdictBuilder, record_call};
 use crate::selection::Selection;
 
@@ -25,8 +25,11 @@ pub struct DispatchMutate(HookSet);
 
 impl Webhook for DispatchMutate {
     const NAME: &'static str = "dispatch-mutate";
-    const PATH: &'static str = paths::MUTATE;
-    const SECTION: &'static str = "dispatch";
+    const PATH: &'static str = endpoints::MUTATE_PATH;
+    const SECTION: &'static str = endpoints::SECTION;
+    const SCHEMA: &'static str = endpoints::SCHEMA;
+    const RUNS_OFFLINE: bool = false;
+    const AWS_PERMISSIONS: &'static [AwsPermission] = &[endpoints::READ_TOKENS];
 
     type Answer = Mutation;
 

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use shared::cluster::ClusterError;
 use shared::description::Hook;
 use shared::matching::RequestLabels;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Context, Failure, Request, Status};
 
 use crate::conditions::{self, Bindings, ConditionErrors, ConditionMatch};

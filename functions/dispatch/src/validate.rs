@@ -2,12 +2,12 @@
 
 use futures_util::future::join_all;
 use shared::config::{ConfigError, Section};
-use shared::description::{Description, Stage};
+use shared::description::{AwsPermission, Description, Stage};
 use shared::{Context, Failure, Request, Verdict, Webhook};
 
 use crate::downstream::{Objects, call};
+use crate::endpoints;
 use crate::hook_set::{CalledEntry, HookSet};
-use crate::paths;
 use crate::results::{FinishedCall, PatchEffect, VerdictBuilder, record_call};
 use crate::selection::Selection;
 
@@ -16,8 +16,11 @@ pub struct DispatchValidate(HookSet);
 
 impl Webhook for DispatchValidate {
     const NAME: &'static str = "dispatch-validate";
-    const PATH: &'static str = paths::VALIDATE;
-    const SECTION: &'static str = "dispatch";
+    const PATH: &'static str = endpoints::VALIDATE_PATH;
+    const SECTION: &'static str = endpoints::SECTION;
+    const SCHEMA: &'static str = endpoints::SCHEMA;
+    const RUNS_OFFLINE: bool = false;
+    const AWS_PERMISSIONS: &'static [AwsPermission] = &[endpoints::READ_TOKENS];
 
     type Answer = Verdict;
 

@@ -4,7 +4,7 @@
 
 use dispatch::{DispatchMutate, DispatchValidate};
 use serde_json::{Value, json};
-use shared::config::{Configuration, SECTIONS};
+use shared::config::{Configuration, Sections};
 use shared::description::Description;
 use shared::{Endpoint, Instance};
 
@@ -25,7 +25,7 @@ const HOOK: &str = "\
   admissionReviewVersions: [v1]
 ";
 
-fn load(hooks: impl AsRef<[u8]>, settings: &str) -> Result<Vec<Description>, String> {
+fn load(hooks: impl AsRef<[u8]>, settings: &str) -> Result<Vec<Instance>, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("hooks.yaml"), hooks).unwrap();
     let text = format!(
@@ -33,16 +33,24 @@ fn load(hooks: impl AsRef<[u8]>, settings: &str) -> Result<Vec<Description>, Str
          webhookConfigurations: [hooks.yaml]\n  {settings}"
     );
     let file = folder.path().join("ravelin.yaml");
-    let configuration = Configuration::parse_as(&file, &text, SECTIONS).unwrap();
+    let configuration = Configuration::parse_as(
+        &file,
+        &text,
+        &Sections::Own(Endpoint::of::<DispatchValidate>().section),
+    )
+    .unwrap();
     let endpoints = [Endpoint::of::<DispatchValidate>(), Endpoint::of::<DispatchMutate>()];
     let instances = Instance::all(&endpoints, configuration.top_level());
     let prefix = format!("{}/", folder.path().display());
-    let instances = instances.map_err(|error| error.to_string().replace(&prefix, ""))?;
-    Ok(instances.into_iter().map(|instance| instance.description).collect())
+    instances.map_err(|error| error.to_string().replace(&prefix, ""))
+}
+
+fn describe(stage: &str, differences: &[&str], settings: &str) -> Description {
+    configure(stage, differences, settings).description
 }
 
 /// One file of hooks that differ from [`HOOK`] in a few lines each.
-fn describe(stage: &str, differences: &[&str], settings: &str) -> Description {
+fn configure(stage: &str, differences: &[&str], settings: &str) -> Instance {
     let hooks = differences.iter().enumerate().map(|(index, lines)| {
         format!(
             "{}  {}\n",
@@ -151,7 +159,7 @@ fn a_bad_hook_is_refused_by_name_and_line_without_its_url() {
         ),
         (cel("object.kind =="), 12, "matchConditions[0].expression", "is not valid CEL at 1:"),
     ] {
-        let error = load(HEADER.to_owned() + &HOOK.replace(from, &to), "").unwrap_err();
+        let error = load(HEADER.to_owned() + &HOOK.replace(from, &to), "").err().unwrap();
         let start =
             format!("hooks.yaml:{line}: webhooks[0].{field}: webhook \"a.example.com\": {problem}");
         assert!(error.starts_with(&start) && !error.contains("s3cr3t"), "{to}: {error}");
@@ -201,7 +209,7 @@ fn files_and_settings_that_cannot_be_meant_are_refused() {
             "hooks.yaml:10: webhooks[0].sideEffects: webhook \"a.example.com\": a shadow hook",
         ),
     ] {
-        let error = load(&hooks, settings).unwrap_err();
+        let error = load(&hooks, settings).err().unwrap();
         assert!(error.starts_with(start), "{error}");
     }
 }
@@ -212,7 +220,7 @@ fn lists_and_windows_files_read_as_a_plain_object_does() {
     let indented = |text: &str| text.replace('\n', "\n  ");
     let (_, untyped) = plain.split_once("Configuration\n").unwrap();
     let utf16 = format!("\u{feff}{plain}").replace('\n', "\r\n");
-    let entries = |bytes: &[u8]| format!("{:?}", load(bytes, "").unwrap());
+    let entries = |bytes: &[u8]| format!("{:?}", load(bytes, "").unwrap()[0].description);
     for variant in [
         format!("apiVersion: v1\nkind: List\nitems:\n- {}", indented(&plain)).into_bytes(),
         format!(
@@ -238,10 +246,12 @@ fn validating_hooks_share_an_entry_only_if_they_are_registered_alike() {
         "namespaceSelector: {matchLabels: {a: b}}",
         "matchPolicy: Exact\ntimeoutSeconds: 30",
     ];
-    let description =
-        describe("Validating", &differences, "hooks: {h3.example.com: {shadow: true}}");
-    let entries =
-        description.hooks.iter().map(|e| (e.fail_closed, e.timeout_seconds, e.exact_versions));
+    let instance = configure("Validating", &differences, "hooks: {h3.example.com: {shadow: true}}");
+    let entries = instance
+        .description
+        .hooks()
+        .iter()
+        .map(|e| (e.fail_closed, e.timeout_seconds, e.exact_versions));
     let expected = [
         (true, 5, false),
         (false, 15, false),
@@ -250,12 +260,13 @@ fn validating_hooks_share_an_entry_only_if_they_are_registered_alike() {
         (true, 30, true),
     ];
     assert_eq!(entries.collect::<Vec<_>>(), expected);
-    assert!(description.reads_namespaces() && !description.writes());
+    assert!(instance.reads_namespaces() && !instance.writes());
 }
 
 #[test]
 fn an_entry_is_renamed_when_its_hooks_change_so_that_the_old_one_runs_them_all() {
-    let name = |differences: &[&str]| describe("Validating", differences, "").hooks.remove(0).name;
+    let name =
+        |differences: &[&str]| describe("Validating", differences, "").hooks()[0].name.clone();
     assert_eq!(name(&["", ""]), name(&["", "timeoutSeconds: 1"]));
     assert_ne!(name(&["", ""]), name(&["", "objectSelector: {matchLabels: {a: b}}"]));
 }
@@ -264,20 +275,22 @@ fn an_entry_is_renamed_when_its_hooks_change_so_that_the_old_one_runs_them_all()
 fn the_mutating_chain_is_one_entry_that_is_reinvoked_only_if_every_hook_may_be() {
     let first = "reinvocationPolicy: IfNeeded\nnamespaceSelector: {matchLabels: {team: a}}";
     let second = "failurePolicy: Ignore\nnamespaceSelector: {matchLabels: {team: b}}";
-    let [entry] = describe("Mutating", &[first, second], "").hooks.try_into().unwrap();
+    let [entry] = describe("Mutating", &[first, second], "").hooks().to_vec().try_into().unwrap();
     let teams: Value =
         json!({"matchExpressions": [{"key": "team", "operator": "In", "values": ["a", "b"]}]});
     assert_eq!(json!(entry.namespace_selector), teams);
     assert_eq!((entry.rules.len(), entry.fail_closed, entry.reinvoke), (1, true, false));
-    assert!(describe("Mutating", &[first, first], "").hooks[0].reinvoke);
+    assert!(describe("Mutating", &[first, first], "").hooks()[0].reinvoke);
 }
 
 #[test]
 fn a_shadow_mutator_leaves_the_entry_of_the_chain_as_it_was() {
     let enforced = "timeoutSeconds: 2\nobjectSelector: {matchLabels: {a: b}}";
-    let [alone] = describe("Mutating", &[enforced], "").hooks.try_into().unwrap();
+    let [alone] = describe("Mutating", &[enforced], "").hooks().to_vec().try_into().unwrap();
     let settings = "hooks: {h1.example.com: {shadow: true}}";
-    let hooks = describe("Mutating", &[enforced, "reinvocationPolicy: IfNeeded"], settings).hooks;
+    let hooks = describe("Mutating", &[enforced, "reinvocationPolicy: IfNeeded"], settings)
+        .hooks()
+        .to_vec();
     let [chain, shadow] = hooks.try_into().unwrap();
     assert_eq!(format!("{chain:?}"), format!("{alone:?}"));
     assert_eq!((shadow.fail_closed, shadow.reinvoke), (false, false));

@@ -9,8 +9,8 @@ use dispatch::DispatchMutate;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use shared::cluster::{Call, Cluster, ClusterError};
-use shared::config::{Configuration, SECTIONS};
-use shared::pipeline::{Arrival, Exposure, Pipeline};
+use shared::config::{Configuration, Sections};
+use shared::pipeline::{Exposure, Pipeline, RequestHead};
 use shared::{Endpoint, Instance};
 
 /// Stands for a bug anywhere in a review.
@@ -47,11 +47,15 @@ async fn response(entry: &str, namespace: &str) -> Value {
         "webhookConfigurations": [file.path()],
         "hooks": {"shadow-a": {"shadow": true}, "shadow-b": {"shadow": true}},
     }});
-    let configuration = Configuration::parse(&settings.to_string(), SECTIONS).unwrap();
+    let configuration = Configuration::parse(
+        &settings.to_string(),
+        &Sections::Own(Endpoint::of::<DispatchMutate>().section),
+    )
+    .unwrap();
 
     let endpoints = [Endpoint::of::<DispatchMutate>()];
     let instances = Instance::all(&endpoints, configuration.top_level()).unwrap();
-    let entry = instances[0].description.hooks.iter().find(|it| it.name.starts_with(entry));
+    let entry = instances[0].description.hooks().iter().find(|it| it.name.starts_with(entry));
     let path = format!("/dispatch/mutate/default.{}", entry.unwrap().name);
     let (exposure, recorder) = (Exposure::Private, Arc::new(()));
     let pipeline =
@@ -65,7 +69,8 @@ async fn response(entry: &str, namespace: &str) -> Value {
     }});
     let headers = [(http::header::CONTENT_TYPE, "application/json".parse().unwrap())];
     let headers = headers.into_iter().collect();
-    let answer = pipeline.unwrap().handle(Arrival::new(&path, &headers), review.to_string()).await;
+    let answer =
+        pipeline.unwrap().handle(RequestHead::new(&path, &headers), review.to_string()).await;
     serde_json::from_slice::<Value>(answer.body()).unwrap()["response"].take()
 }
 

@@ -5,7 +5,7 @@ use shared::cluster::ClusterError;
 use shared::config::{ConfigError, Section};
 use shared::description::Description;
 use shared::patch::{Draft, WrongShape, check_mounts};
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 
 use crate::api::{self, BINDING_LABEL, BINDINGS, CLAIMS, FLUENT_PVCS, NAME_LABEL};
@@ -13,7 +13,7 @@ use crate::api::{Binding, FluentPvc, Pod};
 use crate::inject::{Invocation, inject};
 use crate::name;
 use crate::provision::{ProvisionError, Provisioner};
-use crate::settings::{SECTION, Settings};
+use crate::settings::{SCHEMA, SECTION, Settings};
 
 /// The `fluent-pvc-mutate` endpoint.
 #[derive(Debug)]
@@ -25,6 +25,7 @@ impl Webhook for Mutator {
     const NAME: &'static str = "fluent-pvc-mutate";
     const PATH: &'static str = "/pod/mutate";
     const SECTION: &'static str = SECTION;
+    const SCHEMA: &'static str = SCHEMA;
 
     type Answer = Mutation;
 

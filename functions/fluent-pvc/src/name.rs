@@ -1,6 +1,6 @@
 //! The name that a claim and its binding share.
 
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 
 /// The whole name must fit a DNS label: it also becomes a label's value and a Job's name.
 const MAX_PREFIX_LENGTH: usize = 63 - "-0123456789abcdef".len();
@@ -13,7 +13,7 @@ pub(crate) fn for_review(fluent_pvc: &str, review_uid: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use shared::text::is_dns_label;
+    use shared::names::is_dns_label;
 
     use super::*;
 

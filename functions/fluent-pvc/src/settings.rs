@@ -3,6 +3,7 @@
 use shared::config::{ConfigError, Section};
 
 pub(crate) const SECTION: &str = "fluentPVC";
+pub(crate) const SCHEMA: &str = include_str!("../schema.json");
 
 const DEFAULT_MAX_UNBOUND: usize = 100;
 

@@ -2,16 +2,16 @@
 
 use futures_util::future::try_join;
 use serde::de::DeserializeOwned;
-use shared::cluster::Resource;
+use shared::cluster::{Resource, found};
 use shared::config::{ConfigError, Section};
 use shared::description::Description;
 use shared::patch::Draft;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Context, Failure, Request, Status, Verdict, Webhook};
 
 use crate::api::{self, BINDING_LABEL, BINDINGS, FLUENT_PVCS, NAME_LABEL};
 use crate::api::{Binding, FluentPvc, Pod, Template, UnusableBinding};
-use crate::settings::{Annotation, SECTION, Settings};
+use crate::settings::{Annotation, SCHEMA, SECTION, Settings};
 
 /// The `fluent-pvc-validate` endpoint.
 #[derive(Debug)]
@@ -23,6 +23,7 @@ impl Webhook for Validator {
     const NAME: &'static str = "fluent-pvc-validate";
     const PATH: &'static str = "/pod/validate";
     const SECTION: &'static str = SECTION;
+    const SCHEMA: &'static str = SCHEMA;
 
     type Answer = Verdict;
 
@@ -142,9 +143,6 @@ async fn find<T: DeserializeOwned>(
     namespace: Option<&str>,
     name: &str,
 ) -> Result<Option<T>, Failure> {
-    match context.get(resource, namespace, name).await {
-        Ok(found) => Ok(Some(found)),
-        Err(error) if error.is_not_found() => Ok(None),
-        Err(error) => Err(Failure::new(format!("cannot get {resource} {}: {error}", Quoted(name)))),
-    }
+    found(context.get(resource, namespace, name).await)
+        .map_err(|error| Failure::new(format!("cannot get {resource} {}: {error}", Quoted(name))))
 }

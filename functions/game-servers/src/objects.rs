@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use shared::cluster::{ClusterError, Resource};
+use shared::cluster::Resource;
 use shared::view::Metadata;
 
 use crate::conf::{Conf, parse_bool};
@@ -170,12 +170,4 @@ pub(crate) fn decode<T: DeserializeOwned>(
 ) -> Result<T, DecodeError> {
     let object = object.ok_or(DecodeError::Missing)?;
     serde_json::from_str(object.get()).map_err(|source| DecodeError::Malformed { noun, source })
-}
-
-/// Turns "not found" into `None`. An invalid name, such as the empty one, counts as not found.
-pub(crate) fn found<T>(reply: Result<T, ClusterError>) -> Result<Option<T>, ClusterError> {
-    match reply {
-        Err(error) if error.is_not_found() => Ok(None),
-        reply => reply.map(Some),
-    }
 }

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 
 use shared::config::{ConfigError, Section};
-use shared::text::is_dns_label;
+use shared::names::is_dns_label;
 
 use crate::network::Plugin;
 use crate::plugins;
 use crate::provider::Providers;
 
 pub(crate) const SECTION: &str = "gameServers";
+pub(crate) const SCHEMA: &str = include_str!("../schema.json");
 
 pub(crate) struct Settings {
     /// The plugins that are enabled, and not left to upstream.
@@ -76,7 +77,7 @@ fn read_providers(section: &Section, file: &str) -> Result<Providers, ConfigErro
     let invalid = |error: &dyn Display| {
         section.invalid("providerConfig", format!("{}: {error}", path.display()))
     };
-    let text = std::fs::read_to_string(&path).map_err(|error| invalid(&error))?;
+    let text = shared::file::read_text(&path).map_err(|error| invalid(&error))?;
     Providers::parse(&text).map_err(|error| invalid(&error))
 }
 
@@ -85,6 +86,6 @@ pub(crate) fn unknown_type(network_type: &str) -> String {
     format!(
         "nothing serves network type {}: enable its provider in gameServers.providerConfig, or \
          list it in gameServers.upstreamNetworkTypes",
-        shared::text::Quoted(network_type),
+        shared::quote::Quoted(network_type),
     )
 }

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use shared::exception::Exception;
-use shared::text::{Quoted, shell_word};
+use shared::quote::{Quoted, shell_word};
 use shared::view::StringMap;
 
 use crate::checks;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 use shared::config::ConfigError;
 use shared::exception::{CommonKeys, EntryPath, Exception};
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use crate::checks::control::{UNSET, controls, level_of};
 use crate::policy::Level;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::view::StringMap;
 
 use crate::policy::{Level, Policy, Version};

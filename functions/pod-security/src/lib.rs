@@ -2,34 +2,43 @@
 //!
 //! [`PodSecurity`] validates, and [`PodSecurityFix`] fills in what a pod left unset.
 //!
-//! The hidden items are for `ravelin check` and `ravelin scan`, and any release may change them.
+//! The `unstable` feature is for `ravelin check` and `ravelin scan`, and any release may change it.
 //! `checks` is pure: a pod and a policy in, violations out. `Settings` and its `Evaluator` apply
 //! floors and exceptions, for the webhook and the command line alike.
+
+#![cfg_attr(
+    not(feature = "unstable"),
+    allow(dead_code, unused_imports, reason = "other crates use them")
+)]
 
 mod admission;
 mod bounded;
 mod builtin;
-#[doc(hidden)]
+#[cfg(feature = "unstable")]
 pub mod checks;
+#[cfg(not(feature = "unstable"))]
+mod checks;
 mod evaluator;
 mod exception;
 mod fix;
 mod labels;
-#[doc(hidden)]
+#[cfg(feature = "unstable")]
 pub mod pod;
-#[doc(hidden)]
+#[cfg(not(feature = "unstable"))]
+mod pod;
+#[cfg(feature = "unstable")]
 pub mod policy;
+#[cfg(not(feature = "unstable"))]
+mod policy;
 mod settings;
 
 pub use admission::PodSecurity;
-#[doc(hidden)]
-pub use builtin::OverruledExceptions;
-#[doc(hidden)]
-pub use evaluator::{Evaluator, Refusal};
-#[doc(hidden)]
-pub use exception::ExcusedCheck;
 pub use fix::PodSecurityFix;
-#[doc(hidden)]
-pub use labels::{Modes, label_faults};
-#[doc(hidden)]
-pub use settings::Settings;
+#[cfg(feature = "unstable")]
+pub use {
+    builtin::OverruledExceptions,
+    evaluator::{Evaluator, Refusal},
+    exception::ExcusedCheck,
+    labels::{Modes, label_faults},
+    settings::Settings,
+};

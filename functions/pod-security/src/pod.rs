@@ -33,8 +33,11 @@ shared::view! {
         pub(crate) runtime_class_name: String,
     }
 
+    /// An ordinary, init or ephemeral container.
     pub struct Container {
+        /// Unique within its pod.
         pub name: String,
+        /// As written, with its tag or digest.
         pub image: String,
         pub(crate) ports: Vec<Port>,
         pub(crate) security_context: SecurityContext,
@@ -108,8 +111,10 @@ shared::view! {
     }
 }
 
+/// One of a pod's volumes.
 #[derive(Debug, Default)]
 pub struct Volume {
+    /// Unique within its pod.
     pub name: String,
     /// `hostPath.path`, or empty.
     pub(crate) host_path: String,

@@ -4,10 +4,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde_json::Value;
-use shared::config::{ClusterConfig, ConfigError, Configuration, Section};
+use shared::config::{ClusterConfig, ConfigError, Section, UpstreamFormat};
 use shared::exception::{EntryPath, Exception};
+use shared::names::{is_dns_label, is_dns_subdomain};
 use shared::pattern::Namespaces;
-use shared::text::{Quoted, is_dns_label, is_dns_subdomain};
+use shared::quote::Quoted;
 use shared::view::StringMap;
 
 use crate::exception::{ExcusedCheck, RawException};
@@ -16,6 +17,15 @@ use crate::pod::Pod;
 use crate::policy::{Level, NEWEST_RELEASE, Policy, Release, Version};
 
 pub(crate) const SECTION: &str = "podSecurity";
+pub(crate) const SCHEMA: &str = include_str!("../schema.json");
+pub(crate) const UPSTREAM_FORMAT: UpstreamFormat = UpstreamFormat::new(
+    "PodSecurityConfiguration",
+    &[
+        "pod-security.admission.config.k8s.io/v1",
+        "pod-security.admission.config.k8s.io/v1beta1",
+        "pod-security.admission.config.k8s.io/v1alpha1",
+    ],
+);
 
 /// One cluster's `podSecurity` section.
 #[derive(Debug)]
@@ -95,10 +105,7 @@ shared::view! {
 impl Settings {
     /// The settings of a cluster. One without the section has upstream's defaults.
     pub fn of(cluster: &ClusterConfig) -> Result<Self, ConfigError> {
-        match cluster.section(SECTION) {
-            Some(section) => Self::read(&section),
-            None => Self::of(Configuration::load(None, &[SECTION])?.top_level()),
-        }
+        Self::read(&cluster.section_or_empty(SECTION))
     }
 
     pub(crate) fn read(section: &Section) -> Result<Self, ConfigError> {

@@ -26,7 +26,7 @@ pub async fn send(event: &Event, id: &str, failure: Option<&str>) -> anyhow::Res
         let cause = match tokio::time::timeout(ATTEMPT_TIMEOUT, client.request(request)).await {
             Ok(Ok(response)) if response.status().is_success() => return Ok(()),
             Ok(Ok(response)) => response.status().to_string(),
-            Ok(Err(error)) => shared::text::with_causes(&error),
+            Ok(Err(error)) => shared::causes::with_causes(&error),
             Err(_) => "timed out".to_owned(),
         };
         tracing::warn!(cause, "cannot answer CloudFormation");

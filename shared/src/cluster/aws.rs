@@ -1,12 +1,15 @@
 //! The process's AWS identity, and Secrets Manager.
 
 use aws_config::SdkConfig;
-use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueError;
 use secrecy::SecretString;
 use tokio::sync::OnceCell;
 
-use super::{ClusterError, aws_https};
-use crate::text::{Quoted, with_causes};
+use super::aws_https;
+use crate::causes::with_causes;
+use crate::file::{ReadError, read_text_from};
+use crate::quote::Quoted;
 
 /// Loaded on first use: most reviews never need it.
 pub(super) async fn sdk_config() -> &'static SdkConfig {
@@ -14,22 +17,40 @@ pub(super) async fn sdk_config() -> &'static SdkConfig {
     CONFIG.get_or_init(|| aws_config::from_env().http_client(aws_https::client()).load()).await
 }
 
-/// The current value of a Secrets Manager secret, stored as a string or as binary.
-pub async fn read_secret(id: &str) -> Result<SecretString, ClusterError> {
-    let fail = |cause: &str| {
-        ClusterError::Credentials(format!("cannot read secret {}: {cause}", Quoted(id)))
-    };
+/// Why a secret gave no text.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read secret {}: {problem}", Quoted(id))]
+pub struct SecretError {
+    id: String,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("{}", describe(.0))]
+    Call(Box<SdkError<GetSecretValueError>>),
+    #[error("it holds no text")]
+    NoText(#[source] Option<ReadError>),
+}
+
+fn describe(error: &SdkError<GetSecretValueError>) -> String {
+    match (error.code(), error.message()) {
+        (Some(code), message) => format!("{code}: {}", message.unwrap_or_default()),
+        // The cause of a reply that does not parse can quote that reply.
+        _ if error.raw_response().is_some() => "Secrets Manager's reply is not understood".into(),
+        _ => with_causes(error),
+    }
+}
+
+/// The current value of a Secrets Manager secret, stored as a string or as binary. It came from a
+/// user's file, and is read like one.
+pub async fn read_secret(id: &str) -> Result<SecretString, SecretError> {
+    let fail = |problem| SecretError { id: id.to_owned(), problem };
     let client = aws_sdk_secretsmanager::Client::new(sdk_config().await);
-    let secret = client.get_secret_value().secret_id(id).send().await.map_err(|error| {
-        match (error.code(), error.message()) {
-            (Some(code), message) => fail(&format!("{code}: {}", message.unwrap_or_default())),
-            // The cause of a reply that does not parse can quote that reply.
-            _ if error.raw_response().is_some() => {
-                fail("Secrets Manager's reply is not understood")
-            }
-            _ => fail(&with_causes(&error)),
-        }
-    })?;
-    let binary = || String::from_utf8(secret.secret_binary?.into_inner()).ok();
-    secret.secret_string.or_else(binary).map(Into::into).ok_or_else(|| fail("it holds no text"))
+    let secret = client.get_secret_value().secret_id(id).send().await;
+    let secret = secret.map_err(|error| fail(Problem::Call(error.into())))?;
+    let binary = secret.secret_binary().map(AsRef::as_ref);
+    let bytes = secret.secret_string().map(str::as_bytes).or(binary);
+    let text = read_text_from(bytes.ok_or_else(|| fail(Problem::NoText(None)))?);
+    text.map(Into::into).map_err(|error| fail(Problem::NoText(Some(error))))
 }

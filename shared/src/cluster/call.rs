@@ -22,6 +22,8 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Core `configmaps`.
+    pub const CONFIG_MAPS: Self = Self::new("", "v1", "configmaps");
     /// Core `namespaces`.
     pub const NAMESPACES: Self = Self::new("", "v1", "namespaces");
     /// Core `pods`.

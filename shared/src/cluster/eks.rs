@@ -14,11 +14,10 @@ use aws_sigv4::sign::v4::SigningParams;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use kube::config::ExecConfig;
 use secrecy::SecretString;
+use tower::BoxError;
 
 use super::aws::sdk_config;
-use crate::text::{is_dns_label, with_causes};
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::names::is_dns_label;
 
 /// The arguments of an `aws eks get-token` command in a kubeconfig.
 #[derive(Debug, PartialEq)]
@@ -57,12 +56,7 @@ impl EksLogin {
     }
 
     /// A token for the process's own AWS identity. EKS accepts it for 15 minutes.
-    pub(super) async fn token(&self) -> Result<SecretString, String> {
-        let token = self.sign_now().await;
-        token.map_err(|error| format!("cannot sign an EKS token: {}", with_causes(&*error)))
-    }
-
-    async fn sign_now(&self) -> Result<SecretString, BoxError> {
+    pub(super) async fn token(&self) -> Result<SecretString, BoxError> {
         let sdk = sdk_config().await;
         let region = self.region.clone().or_else(|| sdk.region().map(ToString::to_string));
         let region = region.filter(|region| is_dns_label(region)).ok_or("no valid AWS region")?;

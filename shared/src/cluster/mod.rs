@@ -1,85 +1,22 @@
 //! Access to a cluster's API. Webhooks use it through [`Context`](crate::Context).
 
+mod api;
 mod aws;
 mod aws_https;
 mod call;
+mod client;
 mod credentials;
 mod eks;
+mod error;
 mod live;
+mod retry;
+mod session;
 
-use std::sync::Arc;
-
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
-
-use crate::view::StringMap;
-#[doc(hidden)]
-pub use aws::read_secret;
-#[doc(hidden)]
-pub use call::Call;
 pub use call::Resource;
-#[doc(hidden)]
-pub use credentials::{Credentials, read_kubeconfig};
-#[doc(hidden)]
-pub use live::LiveCluster;
-
-/// Something that answers API calls: a live apiserver, a cache in front of one, or files.
-#[doc(hidden)]
-pub trait Cluster: Send + Sync {
-    /// Makes one call and returns the JSON of its reply. The caller sets the deadline.
-    fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Bytes, ClusterError>>;
-
-    /// Whether it keeps every namespace in memory.
-    fn watches_namespaces(&self) -> bool {
-        false
-    }
-
-    /// The labels of a namespace, if they are in memory.
-    fn watched_namespace(&self, _name: &str) -> Option<Arc<StringMap>> {
-        None
-    }
-}
-
-/// Why a call failed. No variant holds a credential or an object.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ClusterError {
-    /// The apiserver answered with an error.
-    #[error("{message}")]
-    Refused {
-        /// The HTTP status.
-        code: u16,
-        /// The apiserver's own words.
-        message: String,
-    },
-    /// There was no usable kubeconfig, so no call was made.
-    #[error("{0}")]
-    Credentials(String),
-    /// The connection could not be made, or broke.
-    #[error("cannot reach the apiserver: {0}")]
-    Unreachable(String),
-    /// The deadline came first.
-    #[error("timed out waiting for the apiserver or for its credentials")]
-    TimedOut,
-    /// No object can have this (quoted) name, so no call was made.
-    #[error("{0} is not a valid name")]
-    InvalidName(String),
-    /// The reply did not have the shape of this resource.
-    #[error("the apiserver's reply for {0} has an unexpected shape")]
-    Malformed(&'static str),
-    /// A webhook tried to write on a dry run, so no call was made.
-    #[error("a dry run may not write {0}")]
-    DryRun(&'static str),
-}
-
-impl ClusterError {
-    /// Whether there is no such object: the apiserver said so, or none can have that name.
-    pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Refused { code: 404, .. } | Self::InvalidName(_))
-    }
-
-    /// Whether it said that the object exists already, or has changed since it was read.
-    pub fn is_conflict(&self) -> bool {
-        matches!(self, Self::Refused { code: 409, .. })
-    }
-}
+pub use error::ClusterError;
+unstable_use!(api::Cluster);
+unstable_use!(aws::{SecretError, read_secret});
+unstable_use!(call::Call);
+unstable_use!(credentials::{Credentials, CredentialsError, read_kubeconfig});
+unstable_use!(error::found);
+unstable_use!(live::LiveCluster);

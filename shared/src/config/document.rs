@@ -1,12 +1,12 @@
 //! A YAML or JSON file as a value, and the way back from a place in that value to its line.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::place::Place;
+use crate::file;
 use crate::yaml::{self, Node};
 
 /// What is wrong with the configuration, as `file:line: path: problem`.
@@ -99,7 +99,6 @@ impl Document {
     }
 }
 
-fn read_text(file: &Path) -> Result<String, ConfigError> {
-    let text = File::open(file).map_err(|error| error.to_string()).and_then(yaml::read_text);
-    text.map_err(|problem| ConfigError(format!("{}: {problem}", file.display())))
+fn read_text(path: &Path) -> Result<String, ConfigError> {
+    file::read_text(path).map_err(|error| ConfigError(format!("{}: {error}", path.display())))
 }

@@ -35,6 +35,10 @@ impl<'a> Section<'a> {
         (!section.places.is_empty()).then_some(section)
     }
 
+    pub(super) fn empty(cluster: &'a str, document: &'a Document, place: Place) -> Self {
+        Self { value: Value::Null, cluster, document, places: vec![place] }
+    }
+
     /// Reads the settings. Declare `T` with [`view!`](crate::view!) and `deny_unknown_fields`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         serde_path_to_error::deserialize(&self.value)
@@ -47,13 +51,13 @@ impl<'a> Section<'a> {
     }
 
     /// The part under `key`, which may hold dots.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn part(&self, key: &str) -> Option<Self> {
         Self::merged(self.cluster, self.document, self.places.iter().map(|place| place.key(key)))
     }
 
     /// The items of the list under `key`, of which there are none if it has no value.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn items(&self, key: &str) -> Result<Vec<Self>, ConfigError> {
         let Some(list) = self.part(key) else { return Ok(Vec::new()) };
         let count = list.parse::<Option<Vec<IgnoredAny>>>()?.unwrap_or_default().len();
@@ -67,7 +71,7 @@ impl<'a> Section<'a> {
     }
 
     /// Hands each YAML or JSON document in a file that a setting names to `read`.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn read_each(
         &self,
         file: &str,

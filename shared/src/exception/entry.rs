@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::expiry::Expiry;
 use crate::config::{ConfigError, Section};
+use crate::names::is_dns_label;
 use crate::pattern::{Namespaces, Pattern};
-use crate::text::is_dns_label;
 
 /// One entry of `exceptions`. It displays as `exceptions[INDEX] (EXCUSED: REASON)`.
 #[derive(Debug)]

@@ -1,41 +1,58 @@
-//! From a gateway's event, through the pipeline, to the result that the gateway expects.
+//! Hands a request of `lambda_http`'s to the pipeline.
 
 use std::time::SystemTime;
 
-use bytes::Bytes;
-use http_body_util::Full;
-use lambda_runtime::LambdaEvent;
-use serde_json::{Map, Value, json};
+use http::Response;
+use lambda_http::request::RequestContext;
+use lambda_http::{Body, Request, RequestExt};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
-use super::event::Event;
 use crate::callers::{Digest, Peer};
-use crate::pipeline::{Arrival, Pipeline};
+use crate::pipeline::{Pipeline, RequestHead, TIMEOUT_PARAMETER};
 
-pub(super) async fn answer(pipeline: &Pipeline, invocation: LambdaEvent<Event>) -> Value {
-    let (mut event, context) = invocation.into_parts();
-    let (body, headers) = (Full::new(Bytes::from(event.take_body())), event.headers());
-    let arrival = Arrival {
-        timeout: event.query("timeout"),
+pub(super) async fn answer(pipeline: &Pipeline, request: Request) -> Response<Body> {
+    let (parts, body) = request.into_parts();
+    pipeline.handle(request_head(&parts), body).await.map(Body::from)
+}
+
+/// What the pipeline is told of a gateway's request.
+pub fn request_head(parts: &http::request::Parts) -> RequestHead<'_> {
+    let (context, query) = (parts.request_context_ref(), parts.query_string_parameters_ref());
+    let deadline = parts.lambda_context_ref().map(|invocation| invocation.deadline());
+    RequestHead {
+        path: without_stage(parts.raw_http_path(), context),
+        headers: &parts.headers,
+        timeout: query.and_then(|query| query.first(TIMEOUT_PARAMETER)),
         // A deadline in the past is an emulator's placeholder or a skewed clock: Lambda would not
         // have delivered the event.
-        time_left: context.deadline().duration_since(SystemTime::now()).ok(),
-        peer: Peer { address: event.address(), certificate: event.certificate().map(Digest::of) },
-        ..Arrival::new(event.path(), &headers)
-    };
-    let (head, body) = pipeline.handle(arrival, body).await.into_parts();
-
-    let as_lists = event.lists_headers();
-    let headers = head.headers.iter().map(|(name, value)| {
-        let value = value.to_str().unwrap_or_default();
-        (name.to_string(), if as_lists { json!([value]) } else { json!(value) })
-    });
-    let mut result = json!({"statusCode": head.status.as_u16(), "isBase64Encoded": false});
-    result[if as_lists { "multiValueHeaders" } else { "headers" }] = Map::from_iter(headers).into();
-    if event.is_version_2() {
-        // `cargo lambda watch` insists on it, and a REST API refuses it.
-        result["cookies"] = json!([]);
+        time_left: deadline.and_then(|deadline| deadline.duration_since(SystemTime::now()).ok()),
+        peer: peer(context),
     }
-    // As text, because a REST API would pass base64 on without decoding it.
-    result["body"] = String::from_utf8(body).unwrap_or_default().into();
-    result
+}
+
+/// Only an HTTP API puts the name of its stage in the path.
+fn without_stage<'a>(path: &'a str, context: Option<&RequestContext>) -> &'a str {
+    let Some(RequestContext::ApiGatewayV2(context)) = context else { return path };
+    let rest = context.stage.as_ref().and_then(|stage| path.strip_prefix('/')?.strip_prefix(stage));
+    rest.filter(|rest| rest.starts_with('/')).unwrap_or(path)
+}
+
+fn peer(context: Option<&RequestContext>) -> Peer {
+    let (address, pem) = match context {
+        Some(RequestContext::ApiGatewayV2(context)) => {
+            let certificate =
+                context.authentication.as_ref().and_then(|it| it.client_cert.as_ref());
+            (&context.http.source_ip, certificate.and_then(|it| it.client_cert_pem.as_ref()))
+        }
+        // The stack's REST API is private, and a private API has no mutual TLS.
+        Some(RequestContext::ApiGatewayV1(context)) => (&context.identity.source_ip, None),
+        // An ALB tells of the caller only in headers, which are not trusted.
+        _ => (&None, None),
+    };
+    let certificate = pem.and_then(|pem| CertificateDer::from_pem_slice(pem.as_bytes()).ok());
+    Peer {
+        address: address.as_ref().and_then(|address| address.parse().ok()),
+        certificate: certificate.map(Digest::of),
+    }
 }

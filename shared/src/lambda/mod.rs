@@ -1,21 +1,24 @@
 //! The pipeline as a Lambda function, behind an HTTP API, a REST API, a function URL or an ALB.
 
 mod emf;
-mod event;
+mod guard;
 mod invocation;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use lambda_runtime::{Error, service_fn};
+use lambda_http::{Adapter, Error, LambdaEvent, lambda_runtime, service_fn};
+use tower::ServiceExt;
 
 use crate::cluster::{Credentials, LiveCluster};
-use crate::config::{Configuration, SECTIONS};
+use crate::config::{Configuration, Sections};
 use crate::env::variable;
 use crate::metrics::Recorder;
 use crate::pipeline::{Exposure, Pipeline};
 use crate::{Endpoint, Webhook, log};
+#[cfg(feature = "unstable")]
+pub use {guard::GuardedEvent, invocation::request_head};
 
 /// The whole `main` of a function.
 ///
@@ -45,20 +48,20 @@ async fn serve(endpoint: Endpoint) -> Result<(), Error> {
         "this program is a Lambda function: run it with `cargo lambda watch` or `sam local`, \
          or use `ravelin serve`",
     )?;
-    lambda_runtime::run_concurrent(service_fn(move |event| {
+    let handler = service_fn(move |request| {
         let pipeline = Arc::clone(&pipeline);
-        async move { Ok::<_, Error>(invocation::answer(&pipeline, event).await) }
-    }))
-    .await
+        async move { Ok::<_, Error>(invocation::answer(&pipeline, request).await) }
+    });
+    // This is `lambda_http::run_concurrent`, with the guard in front of its adapter.
+    let guarded = Adapter::from(handler).map_request(|event: LambdaEvent<guard::GuardedEvent>| {
+        LambdaEvent::new(event.payload.0, event.context)
+    });
+    lambda_runtime::run_concurrent(guarded).await
 }
 
 fn pipeline(endpoint: Endpoint) -> Result<Pipeline, Error> {
-    let mut sections = SECTIONS.to_vec();
-    if !sections.contains(&endpoint.section) {
-        sections.push(endpoint.section);
-    }
     let path = variable("RAVELIN_CONFIG").map(PathBuf::from);
-    let configuration = Configuration::load(path.as_deref(), &sections)?;
+    let configuration = Configuration::load(path.as_deref(), &Sections::Own(endpoint.section))?;
     let exposure = match variable("RAVELIN_EXPOSURE").as_deref() {
         Some("private") => Exposure::Private,
         Some("network") | None => Exposure::Network,

@@ -4,92 +4,88 @@
 //! the others. Here the items of a list are paired by `name`, or else by being equal.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 
-use serde_json::{Map, Value, json};
+use json_patch::jsonptr::{Pointer, PointerBuf};
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, ReplaceOperation};
+use serde_json::{Map, Value};
 
 /// The operations that turn `from` into `to`, and touch nothing that the two share.
-pub fn diff(from: &Value, to: &Value) -> Vec<Value> {
-    let mut patch = Patch(Vec::new());
+pub fn diff(from: &Value, to: &Value) -> Patch {
+    let mut operations = Operations(Vec::new());
     if from != to {
-        patch.change("", from, to);
+        operations.change(PointerBuf::new(), from, to);
     }
-    patch.0
+    Patch(operations.0)
 }
 
-struct Patch(Vec<Value>);
+struct Operations(Vec<PatchOperation>);
 
-impl Patch {
-    fn change(&mut self, path: &str, from: &Value, to: &Value) {
+impl Operations {
+    fn change(&mut self, path: PointerBuf, from: &Value, to: &Value) {
         match (from, to) {
-            (Value::Object(from), Value::Object(to)) => self.objects(path, from, to),
-            (Value::Array(from), Value::Array(to)) => self.lists(path, from, to),
+            (Value::Object(from), Value::Object(to)) => self.objects(&path, from, to),
+            (Value::Array(from), Value::Array(to)) => self.lists(&path, from, to),
             // To an apiserver a null is absent, and `add` also overwrites a key that is present.
-            (Value::Null, _) if !is_index(path) => self.set("add", path, to),
-            _ => self.set("replace", path, to),
+            (Value::Null, _) if !ends_in_index(&path) => self.add(path, to),
+            _ => self.0.push(PatchOperation::Replace(ReplaceOperation { path, value: to.clone() })),
         }
     }
 
-    fn objects(&mut self, path: &str, from: &Map<String, Value>, to: &Map<String, Value>) {
-        let at = |key: &str| below(path, key.replace('~', "~0").replace('/', "~1"));
+    fn objects(&mut self, path: &Pointer, from: &Map<String, Value>, to: &Map<String, Value>) {
         for key in from.keys().filter(|key| !to.contains_key(*key)) {
-            self.remove(&at(key));
+            self.remove(path.with_trailing_token(key));
         }
         for (key, value) in to {
             match from.get(key) {
-                None => self.set("add", &at(key), value),
-                Some(old) if old != value => self.change(&at(key), old, value),
+                None => self.add(path.with_trailing_token(key), value),
+                Some(old) if old != value => self.change(path.with_trailing_token(key), old, value),
                 Some(_) => {}
             }
         }
     }
 
-    fn lists(&mut self, path: &str, from: &[Value], to: &[Value]) {
+    fn lists(&mut self, path: &Pointer, from: &[Value], to: &[Value]) {
         // Most edits append, and then there is next to nothing to count.
         let same = from.iter().zip(to).take_while(|(old, new)| old == new).count();
         let (mut old, mut new) = (Remaining::of(&from[same..]), Remaining::of(&to[same..]));
         // The list so far equals `to`, so the next item to settle is at this index.
         while let Some(wanted) = new.items.first() {
-            let at = || below(path, to.len() - new.items.len());
+            let at = || path.with_trailing_token(to.len() - new.items.len());
             match old.items.first() {
                 Some(item)
                     if identity(item) == identity(wanted)
                         || !(new.has(item) || old.has(wanted)) =>
                 {
                     if item != wanted {
-                        self.change(&at(), item, wanted);
+                        self.change(at(), item, wanted);
                     }
                     old.advance();
                     new.advance();
                 }
                 Some(item) if !new.has(item) => {
-                    self.remove(&at());
+                    self.remove(at());
                     old.advance();
                 }
                 _ => {
-                    self.set("add", &at(), wanted);
+                    self.add(at(), wanted);
                     new.advance();
                 }
             }
         }
-        old.items.iter().for_each(|_| self.remove(&below(path, to.len())));
+        old.items.iter().for_each(|_| self.remove(path.with_trailing_token(to.len())));
     }
 
-    fn set(&mut self, op: &str, path: &str, value: &Value) {
-        self.0.push(json!({"op": op, "path": path, "value": value}));
+    fn add(&mut self, path: PointerBuf, value: &Value) {
+        self.0.push(PatchOperation::Add(AddOperation { path, value: value.clone() }));
     }
 
-    fn remove(&mut self, path: &str) {
-        self.0.push(json!({"op": "remove", "path": path}));
+    fn remove(&mut self, path: PointerBuf) {
+        self.0.push(PatchOperation::Remove(RemoveOperation { path }));
     }
 }
 
-fn below(path: &str, step: impl Display) -> String {
-    format!("{path}/{step}")
-}
-
-fn is_index(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|step| step.parse::<usize>().is_ok())
+fn ends_in_index(path: &Pointer) -> bool {
+    path.last().is_some_and(|step| step.encoded().parse::<usize>().is_ok())
 }
 
 fn identity(item: &Value) -> &Value {
@@ -123,6 +119,7 @@ impl<'a> Remaining<'a> {
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
+    use serde_json::json;
 
     use super::*;
 
@@ -166,10 +163,9 @@ mod tests {
             let from = json!({"root": random(rng, 4)});
             let mut related = from.clone();
             disturb(rng, &mut related["root"]);
-            assert_eq!(diff(&from, &from), [] as [Value; 0]);
+            assert_eq!(diff(&from, &from), Patch::default());
             for to in [related, json!({"root": random(rng, 4)})] {
-                let patch: json_patch::Patch =
-                    serde_json::from_value(diff(&from, &to).into()).unwrap();
+                let patch = diff(&from, &to);
                 let mut patched = from.clone();
                 json_patch::patch(&mut patched, &patch).unwrap();
                 assert_eq!(patched, to, "seed {seed}");
@@ -186,7 +182,7 @@ mod tests {
             json!({"op": "remove", "path": "/2/args/0"}),
             json!({"op": "remove", "path": "/3"}),
         ];
-        assert_eq!(diff(&from, &to), patch);
+        assert_eq!(json!(diff(&from, &to)), json!(patch));
     }
 
     #[test]
@@ -197,6 +193,6 @@ mod tests {
             json!({"op": "add", "path": "/labels/a~1b~0c", "value": "1"}),
             json!({"op": "add", "path": "/list", "value": [1]}),
         ];
-        assert_eq!(diff(&from, &to), patch);
+        assert_eq!(json!(diff(&from, &to)), json!(patch));
     }
 }

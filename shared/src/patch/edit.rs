@@ -35,17 +35,17 @@ pub trait Edit: sealed::Sealed {
         Ok(())
     }
 
-    /// Puts `item` in the place of its namesake in the list at `path`, or else at the end.
+    /// Puts `item` in the place of the item that has its name in the list at `path`, or else last.
     fn upsert(&mut self, path: &[&str], item: Value) -> Result<(), WrongShape> {
         let list = self.list_at(path)?;
         match list.iter_mut().find(|other| other["name"] == item["name"]) {
-            Some(namesake) => *namesake = item,
+            Some(existing) => *existing = item,
             None => list.push(item),
         }
         Ok(())
     }
 
-    /// Puts a copy of `item` at the end of the list at `path`, unless it has a namesake there.
+    /// Puts a copy of `item` at the end of the list at `path`, unless its name is in that list.
     fn add_if_absent(&mut self, path: &[&str], item: &Value) -> Result<(), WrongShape> {
         let list = self.list_at(path)?;
         if !list.iter().any(|other| other["name"] == item["name"]) {
@@ -145,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn upsert_replaces_a_namesake_and_add_if_absent_keeps_it() {
+    fn upsert_replaces_an_item_of_that_name_and_add_if_absent_keeps_it() {
         let mut spec = json!({"volumes": [{"name": "a", "old": 1}, {"name": "b", "old": 1}]});
         for name in ["a", "c"] {
             spec.upsert(&["volumes"], json!({"name": name})).unwrap();
@@ -174,7 +174,7 @@ mod tests {
     }
 
     #[test]
-    fn set_env_sets_every_namesake_and_drops_its_source() {
+    fn set_env_sets_every_entry_of_that_name_and_drops_its_source() {
         let mut container = json!({"env": [
             {"name": "A", "valueFrom": {}},
             {"name": "B", "value": "1"},

@@ -4,21 +4,22 @@
 
 mod diff;
 mod edit;
+#[cfg(feature = "unstable")]
 mod pod;
-#[doc(hidden)]
+#[cfg(feature = "unstable")]
 pub mod strategic;
 mod without;
 
+pub use json_patch::Patch;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_json::Value;
 
 use crate::{Request, Status, Verdict};
-#[doc(hidden)]
-pub use diff::diff;
 pub use edit::{Edit, WrongShape};
-#[doc(hidden)]
+#[cfg(feature = "unstable")]
 pub use pod::{MountClash, check_mounts, items, named, text};
 use without::Without;
+unstable_use!(diff::diff);
 
 /// An answer that may also change the object. A denial's patch is not sent.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,15 +28,14 @@ use without::Without;
 pub struct Mutation {
     /// Whether the request goes on, with its warnings and annotations.
     pub verdict: Verdict,
-    /// JSON Patch operations.
-    #[doc(hidden)]
-    pub patch: Vec<Value>,
+    /// What it changes. [`Draft::finish`] makes it.
+    pub patch: Patch,
 }
 
 /// Changes nothing.
 impl From<Verdict> for Mutation {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, patch: Vec::new() }
+        Self { verdict, patch: Patch::default() }
     }
 }
 
@@ -57,13 +57,17 @@ impl Draft {
             request.object.as_ref().map(|raw| serde_json::Deserializer::from_str(raw.get()));
         match json.as_mut().map(|json| Without(&["metadata", "managedFields"]).deserialize(json)) {
             Some(Ok(received)) => Ok(Self { object: received.clone(), received }),
-            _ => Self::whole(request),
+            _ => Self::with_every_field(request),
         }
     }
 
     /// Like [`of`](Self::of), with every field, for an object that is passed on.
-    #[doc(hidden)]
+    #[cfg(feature = "unstable")]
     pub fn whole(request: &Request) -> Result<Self, Status> {
+        Self::with_every_field(request)
+    }
+
+    fn with_every_field(request: &Request) -> Result<Self, Status> {
         let received = request.object.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
         let received = received.filter(Value::is_object);
         let received = received.ok_or_else(|| Status::new(400, "the review holds no object"))?;
@@ -105,7 +109,7 @@ mod tests {
 
         draft.object["metadata"] = json!({"name": "db"});
         let patch = [json!({"op": "replace", "path": "/metadata/name", "value": "db"})];
-        assert_eq!(draft.finish(Verdict::allow()).patch, patch);
+        assert_eq!(json!(draft.finish(Verdict::allow()).patch), json!(patch));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::text::Quoted;
+use crate::quote::Quoted;
 
 /// The items of a list, of which there are none if it is absent or null.
 pub fn items(list: &Value) -> &[Value] {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Arrival;
-use crate::callers::Callers;
+use super::head::RequestHead;
+use crate::callers::{self, Callers};
 use crate::cluster::Cluster;
 use crate::config::{ClusterConfig, ConfigError, Configuration, DEFAULT_CLUSTER};
-use crate::text::Quoted;
+use crate::quote::Quoted;
 use crate::{Endpoint, Instance, Status};
 
 /// Who can reach the pipeline, which decides how much it asks of the `callers` settings.
@@ -26,7 +26,7 @@ impl Exposure {
     /// Refuses an endpoint that writes, unless forged reviews are kept from it.
     pub fn check(self, cluster: &ClusterConfig, instance: &Instance) -> Result<(), ConfigError> {
         let is_reachable = self != Self::Private && self.answers(&cluster.callers);
-        if is_reachable && instance.description.writes() && !cluster.callers.is_strong() {
+        if is_reachable && instance.writes() && !cluster.callers.is_strong() {
             return Err(ConfigError::new(format!(
                 "{} writes to cluster {}, so its callers need bearerTokens, clientCertificates or \
                  sourceAddresses; or set callers.trustNetwork if only apiservers can reach it",
@@ -81,7 +81,8 @@ impl Routes {
             }
         }
         if !is_any_on {
-            let mut sections: Vec<_> = endpoints.iter().map(|endpoint| endpoint.section).collect();
+            let mut sections: Vec<_> =
+                endpoints.iter().map(|endpoint| endpoint.section.name).collect();
             sections.dedup();
             let sections = sections.join(" or ");
             return Err(ConfigError::new(format!("the configuration does not turn on {sections}")));
@@ -90,15 +91,15 @@ impl Routes {
     }
 
     /// An unknown cluster and a wrong credential get the same answer, so a stranger learns nothing.
-    pub(super) fn admit<'a>(&'a self, arrival: &Arrival<'a>) -> Result<Route<'a>, Status> {
+    pub(super) fn admit<'a>(&'a self, head: &RequestHead<'a>) -> Result<Route<'a>, Status> {
         let not_found = || Status::new(404, "no endpoint is served at this path");
-        let forbidden = || Status::new(403, "Ravelin does not accept this caller");
+        let forbidden = || Status::new(403, callers::REFUSAL);
 
-        let mut matches = self.endpoints.iter().filter_map(|e| Some((e, split(e, arrival.path)?)));
+        let mut matches = self.endpoints.iter().filter_map(|e| Some((e, split(e, head.path)?)));
         let (endpoint, (name, path_token)) = matches.next().ok_or_else(not_found)?;
         let (name, entry) = name.split_once('.').map_or((name, None), |(n, e)| (n, Some(e)));
         let (cluster_name, served) = self.clusters.get_key_value(name).ok_or_else(forbidden)?;
-        if !served.callers.admit(path_token, bearer_token(arrival), &arrival.peer) {
+        if !served.callers.admit(path_token, bearer_token(head), &head.peer) {
             return Err(forbidden());
         }
         let instance = served.instances.iter().find(|i| i.endpoint.name == endpoint.name);
@@ -123,8 +124,8 @@ fn split<'a>(endpoint: &Endpoint, path: &'a str) -> Option<(&'a str, Option<&'a 
     }
 }
 
-fn bearer_token<'a>(arrival: &Arrival<'a>) -> Option<&'a str> {
-    let value = arrival.headers.get(http::header::AUTHORIZATION)?.to_str().ok()?;
+fn bearer_token<'a>(head: &RequestHead<'a>) -> Option<&'a str> {
+    let value = head.headers.get(http::header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, token) = value.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

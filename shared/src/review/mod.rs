@@ -3,11 +3,9 @@
 //! kube's types for this are not used: they lose the uid of a request whose object does not parse,
 //! drop unknown fields, and write patches as arrays of numbers.
 
-mod depth;
-mod envelope;
 mod request;
 mod status;
 
-pub(crate) use envelope::Review;
 pub use request::{GroupVersionKind, GroupVersionResource, Operation, Request, UserInfo};
+pub(crate) use status::OnWire;
 pub use status::Status;

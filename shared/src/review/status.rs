@@ -13,8 +13,7 @@ pub struct Status {
     pub reason: String,
     /// The object concerned, and the fields at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[doc(hidden)]
-    pub details: Option<Box<StatusDetails>>,
+    details: Option<Box<StatusDetails>>,
     /// The HTTP status that the apiserver gives its client.
     pub code: u16,
 }
@@ -58,6 +57,12 @@ impl Status {
         self.with_cause(StatusCause { field: Some(field), message: Some(message), reason })
     }
 
+    /// The object concerned, and the fields at fault.
+    #[cfg(feature = "unstable")]
+    pub fn details_mut(&mut self) -> &mut Option<Box<StatusDetails>> {
+        &mut self.details
+    }
+
     fn with_cause(mut self, cause: StatusCause) -> Self {
         self.details.get_or_insert_default().causes.get_or_insert_default().push(cause);
         self
@@ -77,13 +82,13 @@ impl Status {
             .expect("a status is strings and numbers")
     }
 
-    pub(super) fn on_wire(&self) -> OnWire<'_> {
+    pub(crate) fn on_wire(&self) -> OnWire<'_> {
         OnWire { metadata: Empty {}, status: "Failure", rest: self }
     }
 }
 
 #[derive(Serialize)]
-pub(super) struct OnWire<'a> {
+pub(crate) struct OnWire<'a> {
     metadata: Empty,
     status: &'static str,
     #[serde(flatten)]

@@ -7,9 +7,14 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag, options};
 
-use super::node::{Content, Node};
-use super::{Document, Error, MAX_COPIES, MAX_DEPTH, scalar};
+use super::error::Error;
+use super::node::{Content, Document, Node};
+use super::scalar;
 
+/// How deeply maps and lists may nest.
+const MAX_DEPTH: usize = 100;
+/// How many values the aliases of one file may copy. Long text counts once for every 64 bytes.
+pub(super) const MAX_COPIES: usize = 1_000_000;
 /// YAML stops at 1,024, and JSON nowhere. The parser holds this much of a line as tokens.
 const MAX_KEY_LENGTH: usize = 64 << 10;
 

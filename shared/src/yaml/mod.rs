@@ -8,72 +8,18 @@
 //! ```
 
 mod build;
+mod error;
 mod node;
 mod scalar;
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use serde::de::IgnoredAny;
 
-use crate::text::escape_as_json;
-pub use node::Node;
-
-/// The size of the largest file that is read, in bytes.
-const MAX_SIZE: u64 = 64 << 20;
-/// How deeply maps and lists may nest.
-const MAX_DEPTH: usize = 100;
-/// How many values the aliases of one file may copy. Long text counts once for every 64 bytes.
-const MAX_COPIES: usize = 1_000_000;
-
-/// Why text could not be read. It quotes no value, because a line could hold a secret.
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{line}: {problem}")]
-#[non_exhaustive]
-pub struct Error {
-    /// Where, from 1.
-    pub line: usize,
-    /// What is wrong.
-    pub problem: String,
-}
-
-impl Error {
-    fn new(line: usize, problem: impl Into<String>) -> Self {
-        Self { line, problem: problem.into() }
-    }
-}
-
-/// One document that is not empty.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Document {
-    /// Its content.
-    pub root: Node,
-    /// The keys that a map has twice, with the line of the one that counts, which is the last.
-    pub duplicates: Vec<(usize, String)>,
-}
-
-/// Reads text as editors and PowerShell save it: UTF-8, or UTF-16 with a byte-order mark.
-pub fn read_text(source: impl Read) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    source.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > MAX_SIZE {
-        return Err(format!("larger than {} MiB", MAX_SIZE >> 20));
-    }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => {
-            char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect()
-        }
-        _ => None,
-    };
-    let text: Option<String> = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
-    // A parser takes a NUL for the end, and would pass over the rest in silence.
-    text.filter(|text| !text.contains('\0')).ok_or_else(|| "not UTF-8 or UTF-16 text".to_owned())
-}
+use crate::quote::escape_as_json;
+use build::MAX_COPIES;
+pub use error::Error;
+pub use node::{Document, Node};
 
 /// The documents of a file. One that cannot be read does not hide those after it.
 pub fn documents(text: &str) -> impl Iterator<Item = Result<Document, Error>> {

@@ -4,6 +4,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+/// One document that is not empty.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Document {
+    /// Its content.
+    pub root: Node,
+    /// The keys that a map has twice, with the line of the one that counts, which is the last.
+    pub duplicates: Vec<(usize, String)>,
+}
+
 /// A value in a document. Clones share their content, so an alias costs nothing until it is read.
 #[derive(Clone, Debug, Default)]
 pub struct Node {

@@ -19,10 +19,10 @@ async fn answer(served: &Served, caller: Caller) -> (u16, Value) {
     headers.extend(
         caller.authorization.map(|value| (http::header::AUTHORIZATION, value.parse().unwrap())),
     );
-    let mut arrival = Arrival::new(caller.path, &headers);
-    arrival.peer.address = caller.address.map(|address| address.parse().unwrap());
-    arrival.peer.certificate = caller.certificate.map(Digest::of);
-    served.send(arrival, "garbage".to_owned()).await
+    let mut head = RequestHead::new(caller.path, &headers);
+    head.peer.address = caller.address.map(|address| address.parse().unwrap());
+    head.peer.certificate = caller.certificate.map(Digest::of);
+    served.send(head, "garbage".to_owned()).await
 }
 
 const ANONYMOUS: Caller =

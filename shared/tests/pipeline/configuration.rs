@@ -23,7 +23,7 @@ async fn a_section_can_be_on_for_one_cluster_only() {
     let (served, headers) =
         (serve("clusters: {a: {puppet: }, b: }", Exposure::Network).unwrap(), json_headers());
     assert_eq!(served.review("/puppet/a", json!({})).await["allowed"], true);
-    assert_eq!(served.send(Arrival::new("/puppet/b", &headers), "{}".to_owned()).await.0, 403);
+    assert_eq!(served.send(RequestHead::new("/puppet/b", &headers), "{}".to_owned()).await.0, 403);
 }
 
 #[test]
@@ -92,15 +92,45 @@ fn a_token_pasted_in_place_of_its_digest_is_not_repeated() {
 fn a_file_must_say_what_it_is() {
     for (text, expected) in [
         ("# all commented out\n", ":1: must be a map with apiVersion and kind"),
-        ("apiVersion: ravelin/v1\n", ":1: kind: must be Configuration or PodSecurityConfiguration"),
+        ("apiVersion: ravelin/v1\n", ":1: kind: must be Configuration or Script"),
         (
             "kind: Configuration\napiVersion: ravelin/v2",
             ":2: apiVersion: must be ravelin/v1 for a Configuration",
         ),
         (&format!("{HEADER}---\n{HEADER}"), ": holds 2 documents, not one"),
     ] {
-        let error = Configuration::parse(text, &[]).unwrap_err().to_string();
+        let error = Configuration::parse(text, &all_sections()).unwrap_err().to_string();
         assert_eq!(error, format!("configuration{expected}"));
+    }
+}
+
+#[tokio::test]
+async fn an_upstream_file_or_none_is_read_as_the_section_that_declares_its_format() {
+    for (text, expected) in [("{apiVersion: up/v1, kind: Script, greeting: hi}", "hi "), ("", " ")]
+    {
+        let configuration = Configuration::parse(text, &all_sections()).unwrap();
+        assert!(configuration.top_level().section("other").is_none());
+        let served = serve_configuration(&configuration, Exposure::Network).unwrap();
+        assert_eq!(served.review("/puppet", json!({})).await["warnings"], json!([expected]));
+    }
+}
+
+#[test]
+fn a_function_passes_over_other_sections_but_not_over_what_was_meant_for_it() {
+    let own = Sections::Own(Endpoint::of::<Puppet>().section);
+    let read = |settings: &str| Configuration::parse(&format!("{HEADER}{settings}"), &own);
+    read("puppet: {}\nother: {a: 1}\nthird:\nclusters: {a: {other: {}}}").unwrap();
+    for key in ["pupet: {}", "Puppet: {}", "pup-pets:", "caller: {}", "names:", "other: true"] {
+        let name = key.split(':').next().unwrap();
+        for (settings, place) in
+            [(key.to_owned(), ""), (format!("clusters: {{a: {{ {key} }} }}"), "clusters.a.")]
+        {
+            let error = read(&format!("puppet: {{}}\n{settings}")).unwrap_err().to_string();
+            assert!(
+                error.starts_with(&format!("configuration:4: {place}{name}: unknown key")),
+                "{error}"
+            );
+        }
     }
 }
 
@@ -127,7 +157,7 @@ async fn a_file_is_read_however_an_editor_saved_it() {
         json.into(),
     ] {
         std::fs::write(&file, bytes).unwrap();
-        let configuration = Configuration::load(Some(file.path()), &["puppet"]).unwrap();
+        let configuration = Configuration::load(Some(file.path()), &all_sections()).unwrap();
         let served = serve_configuration(&configuration, Exposure::Network).unwrap();
         assert_eq!(served.review("/puppet", json!({})).await["warnings"], json!(["héllo a"]));
     }

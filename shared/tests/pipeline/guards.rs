@@ -40,7 +40,7 @@ async fn depth_is_counted_in_structure_and_not_in_strings() {
     let (served, headers) = (serve("puppet: {}", Exposure::Network).unwrap(), json_headers());
     let send = |object: String| {
         served.send(
-            Arrival::new("/puppet", &headers),
+            RequestHead::new("/puppet", &headers),
             format!(r#"{{"request": {{"object": {object}}}}}"#),
         )
     };
@@ -70,7 +70,7 @@ async fn no_damage_to_a_review_gets_anything_but_200_or_400() {
             at..end,
             random.choice(["", "\"", "\\", "{", "]", "null", ",", "é"]).unwrap(),
         );
-        codes.insert(served.send(Arrival::new("/puppet", &headers), body).await.0);
+        codes.insert(served.send(RequestHead::new("/puppet", &headers), body).await.0);
     }
     assert_eq!(Vec::from_iter(codes), [200, 400]);
 }

@@ -11,10 +11,12 @@ use std::sync::{Arc, Mutex};
 use http::HeaderMap;
 use serde_json::{Value, json};
 use shared::cluster::{Credentials, LiveCluster, Resource};
-use shared::config::{ConfigError, Configuration, Section};
+use shared::config::{
+    ConfigError, Configuration, Section, SectionFormat, Sections, UpstreamFormat,
+};
 use shared::description::Description;
 use shared::metrics::{Recorder, Sample};
-use shared::pipeline::{Arrival, Exposure, Pipeline};
+use shared::pipeline::{Exposure, Pipeline, RequestHead};
 use shared::{Context, Endpoint, Failure, Request, Verdict, Webhook};
 
 shared::view! {
@@ -31,6 +33,9 @@ impl Webhook for Puppet {
     const NAME: &'static str = "puppet";
     const PATH: &'static str = "/puppet";
     const SECTION: &'static str = "puppet";
+
+    const SCHEMA: &'static str = r#"{"properties": {"greeting": {}, "names": {}, "writes": {}}}"#;
+    const UPSTREAM_FORMAT: Option<UpstreamFormat> = Some(UpstreamFormat::new("Script", &["up/v1"]));
 
     type Answer = Verdict;
 
@@ -70,10 +75,15 @@ struct Served {
 
 const HEADER: &str = "apiVersion: ravelin/v1\nkind: Configuration\n";
 
+fn all_sections() -> Sections {
+    let own = Endpoint::of::<Puppet>().section;
+    Sections::all([own, SectionFormat { name: "other", upstream: None, ..own }])
+}
+
 /// `settings` start on line 3 of the file.
 fn serve(settings: &str, exposure: Exposure) -> Result<Served, ConfigError> {
     serve_configuration(
-        &Configuration::parse(&format!("{HEADER}{settings}"), &["puppet", "other"])?,
+        &Configuration::parse(&format!("{HEADER}{settings}"), &all_sections())?,
         exposure,
     )
 }
@@ -98,17 +108,17 @@ fn json_headers() -> HeaderMap {
 }
 
 impl Served {
-    async fn send(&self, arrival: Arrival<'_>, body: String) -> (u16, Value) {
-        let response = self.pipeline.handle(arrival, body).await;
+    async fn send(&self, head: RequestHead<'_>, body: String) -> (u16, Value) {
+        let response = self.pipeline.handle(head, body).await;
         (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap())
     }
 
     /// The `response` to `request`.
     async fn review(&self, path: &str, request: Value) -> Value {
         let headers = json_headers();
-        let mut arrival = Arrival::new(path, &headers);
-        arrival.timeout = Some("200ms");
-        let (code, mut review) = self.send(arrival, json!({"request": request}).to_string()).await;
+        let mut head = RequestHead::new(path, &headers);
+        head.timeout = Some("200ms");
+        let (code, mut review) = self.send(head, json!({"request": request}).to_string()).await;
         assert_eq!(code, 200, "{review}");
         review["response"].take()
     }

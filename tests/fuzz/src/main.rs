@@ -7,21 +7,8 @@
 
 #[cfg_attr(not(feature = "libfuzzer"), allow(dead_code, reason = "only libFuzzer mutates"))]
 mod mutate;
-mod rig;
+mod pipeline;
 mod targets;
-
-// `ravelin` is no library, so the modules of its `check` are compiled here again.
-#[allow(dead_code, reason = "other commands use the rest")]
-#[path = "../../../cli/src"]
-mod cli {
-    pub mod check;
-    pub mod exit;
-    pub mod options;
-    pub mod output;
-    pub mod workload;
-}
-use cli::{exit, options, output, workload};
-use shared::view;
 
 use std::sync::LazyLock;
 

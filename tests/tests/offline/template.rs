@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 
 use crate::support::{assert_mentions, text};
 
+static ENDPOINTS: LazyLock<Vec<Endpoint>> =
+    LazyLock::new(|| Catalog::builtin().endpoints().to_vec());
+
 struct Stack {
     template: Value,
     parameters: Vec<String>,
@@ -22,7 +25,8 @@ impl Stack {
 
     /// Every endpoint is on, unless `parameters` say otherwise.
     fn from(template: &Path, parameters: &[&str]) -> Self {
-        let switches = ENDPOINTS.iter().map(|endpoint| format!("{}=true", template_name(endpoint)));
+        let switches =
+            ENDPOINTS.iter().map(|endpoint| format!("{}=true", endpoint.template_name()));
         let parameters: Vec<_> = switches.chain(parameters.iter().map(|&p| p.to_owned())).collect();
         let script = programs::repository().join("scripts/lib/expand_template.py");
         let output =
@@ -111,11 +115,11 @@ impl Stack {
     }
 
     /// Each route must lead to its endpoint's alias, and be allowed to.
-    fn assert_routes(&self, api: &str, expected: &[&shared::Endpoint]) {
+    fn assert_routes(&self, api: &str, expected: &[&Endpoint]) {
         let paths = self.properties(api)["Body"]["paths"].take();
         assert_eq!(paths.as_object().map(serde_json::Map::len), Some(expected.len()), "{paths}");
         for endpoint in expected {
-            let function = format!("{}Function", template_name(endpoint));
+            let function = format!("{}Function", endpoint.template_name());
             let binary =
                 &self.template["Resources"][&function]["Metadata"]["BuildProperties"]["Binary"];
             assert_eq!(binary, endpoint.name);
@@ -198,7 +202,7 @@ fn a_switch_removes_its_function_and_its_route() {
         let (off, on): (Vec<_>, Vec<_>) =
             ENDPOINTS.iter().enumerate().partition(|(at, _)| at % 2 == parity);
         let switches: Vec<_> =
-            off.iter().map(|(_, e)| format!("{}=false", template_name(e))).collect();
+            off.iter().map(|(_, e)| format!("{}=false", e.template_name())).collect();
         let stack = Stack::with(&switches.iter().map(String::as_str).collect::<Vec<_>>());
         stack.assert_routes(
             "HttpApi",
@@ -207,7 +211,7 @@ fn a_switch_removes_its_function_and_its_route() {
         assert_eq!(stack.ids("AWS::Lambda::Function").len(), on.len() + 1);
         let checked = stack.properties("ConfigurationCheck")["Switches"].take();
         for (at, endpoint) in ENDPOINTS.iter().enumerate() {
-            assert_eq!(checked[template_name(endpoint)], (at % 2 != parity).to_string());
+            assert_eq!(checked[endpoint.template_name()], (at % 2 != parity).to_string());
         }
         stack.resources().for_each(|(id, _)| drop(stack.needs(id)));
     }
@@ -217,7 +221,7 @@ fn a_switch_removes_its_function_and_its_route() {
 fn each_role_reaches_its_own_logs_and_secrets_and_nothing_else() {
     let secrets = "arn:aws:secretsmanager:us-east-1:123456789012:secret:ravelin";
     let names =
-        ENDPOINTS.iter().map(|endpoint| (template_name(endpoint), "kubeconfig", "arn:lookup"));
+        ENDPOINTS.iter().map(|endpoint| (endpoint.template_name(), "kubeconfig", "arn:lookup"));
     for (name, folder, assumed) in
         names.chain([("Registrar".to_owned(), "registrar", "arn:registrar")])
     {
@@ -260,10 +264,10 @@ fn the_check_comes_first_and_a_registration_last() {
     assert_eq!(PUBLIC.ids("Custom::RavelinRegistration"), ["Registrationdev1", "Registrationprod"]);
     for stack in [&*PUBLIC, &PRIVATE, &MUTUAL_TLS] {
         stack.resources().for_each(|(id, _)| drop(stack.needs(id)));
-        for endpoint in ENDPOINTS {
+        for endpoint in ENDPOINTS.iter() {
             assert!(
                 stack
-                    .needs(&format!("{}Function", template_name(endpoint)))
+                    .needs(&format!("{}Function", endpoint.template_name()))
                     .contains("ConfigurationCheck")
             );
         }
@@ -394,7 +398,7 @@ fn a_private_stack_is_open_to_its_endpoint_only_and_rolls_back_on_every_alarm() 
         .iter()
         .map(|alarm| text(&alarm["AlarmName"]).replace("ravelin", "${AWS::StackName}"))
         .collect();
-    for name in ENDPOINTS.iter().map(template_name) {
+    for name in ENDPOINTS.iter().map(Endpoint::template_name) {
         let function = PRIVATE.properties(&format!("{name}Function"));
         assert_eq!(function["Environment"]["Variables"]["RAVELIN_EXPOSURE"], "private");
         assert_eq!(
@@ -419,7 +423,8 @@ fn a_private_stack_is_open_to_its_endpoint_only_and_rolls_back_on_every_alarm() 
 fn a_public_stack_trusts_no_one_and_logs_no_path() {
     let variables = PUBLIC.properties("PodSecurityFunction")["Environment"]["Variables"].take();
     assert_eq!(variables["RAVELIN_EXPOSURE"], "internet");
-    let shipped = catalog::load(Some(&programs::repository().join("config/ravelin.yaml")));
+    let shipped =
+        Catalog::builtin().load(Some(&programs::repository().join("config/ravelin.yaml")));
     assert!(shipped.expect("the shipped configuration is valid").clusters().is_empty());
 
     let stage = PUBLIC.properties("HttpApiApiGatewayDefaultStage");

@@ -1,6 +1,6 @@
 //! The report as JUnit XML: a test case for each workload, and for each error in the input.
 
-use super::{Outcome, Report, Severity};
+use super::findings::{Outcome, Report, Severity};
 use crate::output::one_line;
 
 pub fn render(report: &Report) -> String {

@@ -1,14 +1,12 @@
 //! What `check` found, and the formats in which it says so.
 
+mod findings;
 mod junit;
 mod sarif;
 mod text;
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-
 use crate::output;
+pub use findings::{Outcome, Problem, Report, Severity, Violation};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -18,115 +16,13 @@ pub enum Format {
     Junit,
 }
 
-#[derive(Serialize)]
-pub struct Report {
-    pub results: Vec<Outcome>,
-    pub problems: Vec<Problem>,
-    pub notes: Vec<String>,
-    pub skipped: BTreeMap<String, usize>,
-}
-
-/// The verdict on one workload.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    pub file: String,
-    pub line: usize,
-    pub kind: &'static str,
-    pub namespace: String,
-    pub name: String,
-    pub allowed: bool,
-    /// An allowed workload has some only under `warnOnly`.
-    pub violations: Vec<Violation>,
-    /// The policy that they violate.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub policy: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub floor: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub exceptions: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub not_run: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Violation {
-    pub check: &'static str,
-    pub reason: &'static str,
-    pub detail: String,
-    pub line: usize,
-    pub remedy: String,
-}
-
-/// Something wrong with the input itself.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Problem {
-    pub file: String,
-    pub line: Option<usize>,
-    pub severity: Severity,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-impl Report {
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Text => text::render(self),
-            Format::Json => output::json(self),
-            Format::Sarif => output::json(&sarif::log(self)),
-            Format::Junit => junit::render(self),
+impl Format {
+    pub fn render(self, report: &Report) -> String {
+        match self {
+            Self::Text => text::render(report),
+            Self::Json => output::json(report),
+            Self::Sarif => output::json(&sarif::log(report)),
+            Self::Junit => junit::render(report),
         }
-    }
-
-    pub fn refused(&self) -> usize {
-        self.results.iter().filter(|outcome| !outcome.allowed).count()
-    }
-
-    pub fn errors(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().filter(|problem| problem.severity == Severity::Error)
-    }
-}
-
-impl Outcome {
-    /// Records that an endpoint refuses the pod for a reason of its own.
-    pub fn refuse_by(&mut self, endpoint: &'static str, message: String) {
-        self.allowed = false;
-        self.violations.push(Violation {
-            check: endpoint,
-            reason: endpoint,
-            detail: message,
-            line: self.line,
-            remedy: format!("change the workload, or the objects that {endpoint} reads"),
-        });
-    }
-
-    fn title(&self) -> String {
-        format!("{} {}/{}", self.kind, self.namespace, self.name)
-    }
-
-    fn verdict(&self) -> String {
-        let verb = if self.allowed { "would be refused without warnOnly" } else { "is refused" };
-        let floor = if self.floor { "the floor " } else { "" };
-        self.policy.as_ref().map_or(verb.to_owned(), |policy| format!("{verb} by {floor}{policy}"))
-    }
-
-    /// Its warnings, and what was not run.
-    fn cautions(&self) -> impl Iterator<Item = String> {
-        let not_run = self.not_run.iter().map(|what| format!("could not run {what}"));
-        self.warnings.iter().cloned().chain(not_run)
-    }
-}
-
-impl Problem {
-    fn place(&self) -> String {
-        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
     }
 }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Report, Severity};
+use super::findings::{Report, Severity};
 
 const STANDARDS: &str = "https://kubernetes.io/docs/concepts/security/pod-security-standards/";
+const ENCODED_IN_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 pub fn log(report: &Report) -> Value {
     let mut rules = BTreeMap::new();
@@ -64,12 +67,8 @@ fn message(text: &str) -> Value {
 }
 
 fn location(file: &str, line: Option<usize>) -> Value {
-    let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => char::from(byte).into(),
-        _ => format!("%{byte:02X}"),
-    };
     let scheme = if file.starts_with('/') { "file://" } else { "" };
-    let uri = scheme.to_owned() + &file.bytes().map(encode).collect::<String>();
+    let uri = format!("{scheme}{}", utf8_percent_encode(file, ENCODED_IN_PATH));
     let region = json!({"startLine": line.unwrap_or(1)});
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}})
 }

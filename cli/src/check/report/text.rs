@@ -1,6 +1,6 @@
 //! The report for people.
 
-use super::{Outcome, Report, Severity};
+use super::findings::{Outcome, Report, Severity};
 use crate::output::{BAD, CAUTION, FAINT, GOOD, PLAIN, Page, STRONG, count};
 
 pub fn render(report: &Report) -> String {
@@ -24,7 +24,7 @@ pub fn render(report: &Report) -> String {
     let (total, refused) = (report.results.len(), report.refused());
     let mut summary = format!(
         "{} checked: {} allowed, {refused} refused",
-        count(total, "workload"),
+        count(total, report.noun()),
         total - refused
     );
     let excused =

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::invalid::{InvalidField, require};
-use crate::paths;
+use crate::endpoints;
 use crate::transport::{Target, Trust};
 
 shared::view! {
@@ -71,5 +71,7 @@ fn parse_url(text: &str) -> Result<Uri, InvalidField> {
 fn is_dispatcher(path: &str) -> bool {
     let segments = path.split('/').filter(|segment| !matches!(*segment, "" | "."));
     let path = format!("/{}/", segments.collect::<Vec<_>>().join("/"));
-    [paths::VALIDATE, paths::MUTATE].iter().any(|own| path.contains(&format!("{own}/")))
+    [endpoints::VALIDATE_PATH, endpoints::MUTATE_PATH]
+        .iter()
+        .any(|own| path.contains(&format!("{own}/")))
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use shared::config::{ConfigError, Section};
 use shared::description::{LabelSelector, LabelSelectorRequirement, RuleWithOperations, Stage};
-use shared::text::{Quoted, is_dns_subdomain};
+use shared::names::is_dns_subdomain;
+use shared::quote::Quoted;
 use shared::view::StringMap;
 
 use super::invalid::{InvalidField, require};

@@ -8,7 +8,7 @@ mod validation;
 
 use shared::config::{ConfigError, Section};
 use shared::description::Stage;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use crate::hook::Downstream;
 use settings::Settings;

@@ -2,7 +2,7 @@
 
 use shared::description::{LabelSelector, RuleWithOperations};
 use shared::matching::rules_meet;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use super::invalid::{InvalidField, require};
 use crate::hook::Downstream;

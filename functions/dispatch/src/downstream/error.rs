@@ -1,6 +1,6 @@
 //! Why a call gave no valid answer.
 
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use super::review::KIND;
 use crate::transport::TransportError;

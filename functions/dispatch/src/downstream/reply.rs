@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusDetails;
 use serde_json::{Map, Value};
 use shared::Status;
 use shared::description::Stage;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::view::{StringMap, Strings};
 
 use super::error::{CallError, InvalidResponse};
@@ -138,7 +138,8 @@ impl Refusal {
             None => format!("{denied} without explanation"),
         };
         let mut status = Status::new(self.code.clamp(400, 999) as u16, message);
-        (status.reason, status.details) = (self.reason, self.details);
+        status.reason = self.reason;
+        *status.details_mut() = self.details;
         status
     }
 }

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use shared::description::{Hook, Stage};
+use shared::names::stable_hash;
 use shared::pipeline::timeout_seconds_for;
-use shared::text::stable_hash;
 
 use crate::hook::Downstream;
 

@@ -1,6 +1,6 @@
 //! Fits the key of an audit annotation into the length that an apiserver takes.
 
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 
 /// An apiserver drops an annotation with a longer key, or with a slash in it.
 const MAX_KEY_LENGTH: usize = 63;

@@ -1,6 +1,6 @@
 //! What is known about a call once it is over.
 
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use crate::apply::ApplyError;
 use crate::downstream::Outcome;

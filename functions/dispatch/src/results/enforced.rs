@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use shared::description::Stage;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Request, Status};
 
 use super::call::{FinishedCall, PatchEffect, PatchError};

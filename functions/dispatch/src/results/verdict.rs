@@ -31,7 +31,7 @@ impl<'a> VerdictBuilder<'a> {
     }
 
     pub(crate) fn count(&mut self, samples: impl IntoIterator<Item = Sample>) {
-        self.verdict.samples.extend(samples);
+        self.verdict.samples_mut().extend(samples);
     }
 
     pub(super) fn refuse(&mut self, hook: &'a Downstream, status: Status) {
@@ -62,7 +62,7 @@ impl<'a> VerdictBuilder<'a> {
         self.verdict.denial = self.refusals.into_iter().reduce(|mut first, other| {
             first.message = format!("{}; {}", first.message, other.message);
             // kubectl prints the causes of a 422 in place of its message.
-            if let Some(causes) = first.details.as_mut().and_then(|d| d.causes.as_mut()) {
+            if let Some(causes) = first.details_mut().as_mut().and_then(|d| d.causes.as_mut()) {
                 causes.push(StatusCause { message: Some(other.message), ..Default::default() });
             }
             first

@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderValue;
 use secrecy::ExposeSecret;
-use shared::cluster::{ClusterError, read_secret};
-use shared::text::Quoted;
+use shared::cluster::{SecretError, read_secret};
+use shared::quote::Quoted;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -30,7 +30,7 @@ struct CachedHeader {
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TokenError {
     #[error(transparent)]
-    Unreadable(#[from] ClusterError),
+    Unreadable(#[from] SecretError),
     #[error("secret {} must hold one token", Quoted(.secret))]
     NotOneToken { secret: String },
 }

@@ -3,15 +3,15 @@
 use std::net::IpAddr;
 
 use serde::de::DeserializeOwned;
-use shared::cluster::{ClusterError, Resource};
-use shared::text::{is_dns_label, is_dns_subdomain, stable_hash};
+use shared::cluster::{ClusterError, Resource, found};
+use shared::names::{is_dns_label, is_dns_subdomain, stable_hash};
 use shared::view::Metadata;
 use shared::{Context, Request};
 use tokio::sync::OnceCell;
 
 use super::error::PluginError;
 use crate::conf::Conf;
-use crate::objects::{GAME_SERVERS, GameServer, NODES, Pod, SETS, Set, found};
+use crate::objects::{GAME_SERVERS, GameServer, NODES, Pod, SETS, Set};
 
 /// What a plugin works with. Its lookups are made when first needed, so most reviews make few.
 pub(crate) struct Admission<'a> {

@@ -2,12 +2,12 @@
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
-use shared::cluster::Resource;
+use shared::cluster::{Resource, found};
 use shared::view::{Metadata, StringMap};
 
 use super::admission::Admission;
 use super::error::{PluginError, Reason};
-use crate::objects::{API_VERSION, SET_KIND, controller_uid, found};
+use crate::objects::{API_VERSION, SET_KIND, controller_uid};
 
 /// An object that bears the pod's name, as a plugin wants it.
 pub(crate) struct Manifest {

@@ -11,7 +11,7 @@ use serde_json::json;
 use shared::Context;
 use shared::cluster::{ClusterError, Resource};
 use shared::description::Description;
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 
 use crate::conf::{Conf, split_pair, split_protocol};
 use crate::network::status::{Address, Addresses, Port, StatusEdit};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use shared::description::Description;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use crate::conf::{Conf, Target, parse_bool};
 use crate::hash::{self, go_list, go_nullable};

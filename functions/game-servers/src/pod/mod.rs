@@ -18,7 +18,7 @@ use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 use crate::network::status;
 use crate::network::{AddedPort, Admission, Edits, InPlaceUpdate, Reason};
 use crate::objects::{self, GAME_SERVERS, NETWORK_TYPE, Pod, SET_LABEL, SETS};
-use crate::settings::{SECTION, Settings};
+use crate::settings::{SCHEMA, SECTION, Settings};
 use problem::{Cause, EVENTS, Problem, Severity};
 
 const UPSTREAM_HOOK: &str = "mgameserverset.kb.io";
@@ -42,6 +42,8 @@ impl Webhook for GameServerPod {
     const NAME: &'static str = "game-server-pod";
     const PATH: &'static str = "/mutate-v1-pod";
     const SECTION: &'static str = SECTION;
+    const SCHEMA: &'static str = SCHEMA;
+    const RUNS_OFFLINE: bool = false;
 
     type Answer = Mutation;
 

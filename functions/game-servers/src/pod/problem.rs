@@ -7,8 +7,8 @@ use k8s_openapi::jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use shared::cluster::{ClusterError, Resource};
+use shared::names::stable_hash;
 use shared::review::Operation;
-use shared::text::stable_hash;
 use shared::{Failure, Status, Verdict};
 
 use crate::conf::ConfError;

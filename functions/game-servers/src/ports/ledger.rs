@@ -10,7 +10,7 @@
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 use shared::view::StringMap;
 
 use super::usage::Users;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 
 /// The ports in one ledger. An apiserver retries a patch that races with others, at a cost that
 /// grows with the object.

@@ -4,17 +4,15 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 use shared::Context;
-use shared::cluster::{ClusterError, Resource};
+use shared::cluster::{ClusterError, Resource, found};
 use shared::description::Description;
-use shared::text::stable_hash;
+use shared::names::stable_hash;
 use shared::view::{Metadata, Strings};
 
 use super::error::{ClaimError, LedgerError};
 use super::ledger::{Change, FORMAT, FORMAT_KEY, Ledger};
 use super::pool::Pool;
-use crate::objects::found;
 
-const CONFIG_MAPS: Resource = Resource::new("", "v1", "configmaps");
 /// The shard of the build lock: a ledger without ports, whose sweeper builds the pool's others.
 pub(super) const BUILD_LOCK_SHARD: RangeInclusive<u16> = 0..=0;
 /// The build lock's name in the cluster, in the ConfigMap's name and as its `pool`.
@@ -23,7 +21,11 @@ const POOL_LABEL: &str = "ravelin/port-ledger";
 
 /// Adds the rights that claiming needs.
 pub(crate) fn needs(description: Description, ledger_namespace: &str) -> Description {
-    description.needs_in(ledger_namespace, &["get", "list", "create", "patch"], CONFIG_MAPS)
+    description.needs_in(
+        ledger_namespace,
+        &["get", "list", "create", "patch"],
+        Resource::CONFIG_MAPS,
+    )
 }
 
 /// One review's access to a pool's ledgers. On a dry run, writes change only the copy in memory.
@@ -53,7 +55,8 @@ impl Store<'_> {
         &self,
         shard: &RangeInclusive<u16>,
     ) -> Result<Option<Ledger>, ClaimError> {
-        let stored = self.context.get(CONFIG_MAPS, self.namespace(), &self.name(shard)).await;
+        let stored =
+            self.context.get(Resource::CONFIG_MAPS, self.namespace(), &self.name(shard)).await;
         found(stored)?.map(|stored| self.open(shard, stored)).transpose()
     }
 
@@ -61,7 +64,7 @@ impl Store<'_> {
     pub(super) async fn list(&self) -> Result<Vec<Ledger>, ClaimError> {
         let selector = format!("{POOL_LABEL}={}", self.pool_hash());
         let mut stored: Vec<ConfigMap> =
-            self.context.list(CONFIG_MAPS, self.namespace(), Some(&selector)).await?;
+            self.context.list(Resource::CONFIG_MAPS, self.namespace(), Some(&selector)).await?;
         let open = |shard| {
             let name = self.name(&shard);
             let index = stored.iter().position(|it| it.metadata.name == name)?;
@@ -79,7 +82,7 @@ impl Store<'_> {
             json!({"app.kubernetes.io/managed-by": "ravelin", POOL_LABEL: self.pool_hash()});
         let metadata = json!({"name": self.name(&ledger.shard), "labels": labels});
         let object = json!({"metadata": metadata, "data": ledger.data});
-        match self.context.create(CONFIG_MAPS, self.namespace(), &object).await {
+        match self.context.create(Resource::CONFIG_MAPS, self.namespace(), &object).await {
             Ok(stored) => self.open(&ledger.shard, stored),
             Err(error) if error.is_conflict() => self.get(&ledger.shard).await?.ok_or(error.into()),
             Err(error) => Err(error.into()),
@@ -97,7 +100,11 @@ impl Store<'_> {
             return Ok(Commit::Applied);
         }
         let name = self.name(&ledger.shard);
-        match self.context.patch(CONFIG_MAPS, self.namespace(), &name, &patch(changes)).await {
+        match self
+            .context
+            .patch(Resource::CONFIG_MAPS, self.namespace(), &name, &patch(changes))
+            .await
+        {
             Ok(stored) => {
                 *ledger = self.open(&ledger.shard, stored)?;
                 Ok(Commit::Applied)

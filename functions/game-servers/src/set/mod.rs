@@ -9,7 +9,7 @@ use shared::review::Operation::{Create, Update};
 use shared::{Context, Failure, Request, Status, Verdict, Webhook};
 
 use crate::objects::{self, API_VERSION, SET_KIND, SETS, Set};
-use crate::settings::{SECTION, Settings, unknown_type};
+use crate::settings::{SCHEMA, SECTION, Settings, unknown_type};
 
 /// The `game-server-set` endpoint.
 pub struct GameServerSet {
@@ -20,6 +20,8 @@ impl Webhook for GameServerSet {
     const NAME: &'static str = "game-server-set";
     const PATH: &'static str = "/validate-v1alpha1-gss";
     const SECTION: &'static str = SECTION;
+    const SCHEMA: &'static str = SCHEMA;
+    const RUNS_OFFLINE: bool = false;
 
     type Answer = Verdict;
 

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use shared::cluster::ClusterError;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Failure, Request, Status, Verdict};
 
 use super::decode::DecodeError;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::SystemTime;
 
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Context, Request, Status, Verdict};
 
 use super::lookup;

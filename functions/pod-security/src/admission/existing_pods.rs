@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use shared::cluster::Resource;
-use shared::text::Quoted;
+use shared::quote::Quoted;
 use shared::{Context, Failure, Verdict};
 
 use crate::checks::Wordings;

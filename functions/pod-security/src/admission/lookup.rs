@@ -14,7 +14,7 @@ use crate::settings::Settings;
 
 /// Whether to answer without a lookup where no label could change the verdict or a warning.
 pub(super) fn may_skip(settings: &Settings, context: &Context) -> bool {
-    settings.skip_lookups && !context.has_namespaces_at_hand()
+    settings.skip_lookups && !context.has_namespace_cache()
 }
 
 pub(super) async fn namespace_policy(
@@ -36,7 +36,7 @@ async fn labels(
     max_age: Duration,
     context: &Context<'_>,
 ) -> Result<Arc<StringMap>, ClusterError> {
-    if max_age.is_zero() || context.has_namespaces_at_hand() {
+    if max_age.is_zero() || context.has_namespace_cache() {
         return context.namespace_labels(name).await;
     }
     if let Some(labels) = cache.get(name, max_age) {

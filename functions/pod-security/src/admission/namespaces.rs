@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
+use shared::quote::Quoted;
 use shared::review::Operation;
-use shared::text::Quoted;
 use shared::view::Metadata;
 use shared::{Context, Request, Status, Verdict};
 

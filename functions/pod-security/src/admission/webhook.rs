@@ -1,7 +1,7 @@
 //! The webhook: what it registers for, and where each request goes.
 
 use shared::cluster::Resource;
-use shared::config::{ConfigError, Section};
+use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook};
 use shared::review::Operation::{Create, Update};
 use shared::{Context, Failure, Request, Verdict, Webhook, workload};
@@ -23,6 +23,8 @@ impl Webhook for PodSecurity {
     const NAME: &'static str = "pod-security";
     const PATH: &'static str = "/pod-security";
     const SECTION: &'static str = settings::SECTION;
+    const SCHEMA: &'static str = settings::SCHEMA;
+    const UPSTREAM_FORMAT: Option<UpstreamFormat> = Some(settings::UPSTREAM_FORMAT);
     const SERVES_ROOT: bool = true;
 
     type Answer = Verdict;
@@ -47,7 +49,7 @@ impl Webhook for PodSecurity {
             .needs(&["list"], Resource::PODS)
             .replaces("pod-security-webhook.kubernetes.io")
             .replaces("advisory.pod-security-webhook.kubernetes.io");
-        description.initial_series = metrics::initial_series();
+        description = description.with_initial_series(metrics::initial_series());
         description
     }
 

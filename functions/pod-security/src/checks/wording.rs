@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
 
-use shared::text::Quoted;
+use shared::quote::Quoted;
 
 use super::finding::{Finding, Subject};
 use crate::pod::Container;

@@ -1,6 +1,6 @@
 //! The mutating webhook: what it registers for, and which requests it changes.
 
-use shared::config::{ConfigError, Section};
+use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook, LabelSelectorRequirement, MatchCondition};
 use shared::patch::Draft;
 use shared::pattern::Namespaces;
@@ -22,6 +22,8 @@ impl Webhook for PodSecurityFix {
     const NAME: &'static str = "pod-security-fix";
     const PATH: &'static str = "/pod-security-fix";
     const SECTION: &'static str = settings::SECTION;
+    const SCHEMA: &'static str = settings::SCHEMA;
+    const UPSTREAM_FORMAT: Option<UpstreamFormat> = Some(settings::UPSTREAM_FORMAT);
 
     type Answer = Mutation;
 

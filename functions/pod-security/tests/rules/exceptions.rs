@@ -26,7 +26,7 @@ fn with(exceptions: &[Value]) -> Settings {
     }
     let section = json!({"exceptions": exceptions});
     let file = json!({"apiVersion": "ravelin/v1", "kind": "Configuration", "podSecurity": section});
-    Settings::of(Configuration::parse(&file.to_string(), SECTIONS).unwrap().top_level()).unwrap()
+    Settings::of(Configuration::parse(&file.to_string(), &sections()).unwrap().top_level()).unwrap()
 }
 
 /// Control, value, and the container that has it, or none for the pod and its volumes.

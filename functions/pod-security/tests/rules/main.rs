@@ -18,13 +18,14 @@ use futures_util::future::BoxFuture;
 use harness::Review;
 use pod_security::PodSecurity;
 use serde_json::{Value, json};
+use shared::Endpoint;
 use shared::cluster::{Call, Cluster, ClusterError};
-use shared::config::{ConfigError, Configuration, SECTIONS};
+use shared::config::{ConfigError, Configuration, Sections};
 use shared::{Context, Request, Verdict, Webhook};
 use tokio::time::Instant;
 
 fn configure(text: &str) -> Result<PodSecurity, ConfigError> {
-    let configuration = Configuration::parse(text, SECTIONS)?;
+    let configuration = Configuration::parse(text, &sections())?;
     Ok(PodSecurity::configure(&configuration.top_level().section("podSecurity").unwrap())?.unwrap())
 }
 
@@ -72,4 +73,8 @@ fn enforcing(level: &str, version: &str) -> Value {
         "pod-security.kubernetes.io/enforce": level,
         "pod-security.kubernetes.io/enforce-version": version,
     }))
+}
+
+fn sections() -> Sections {
+    Sections::all([Endpoint::of::<PodSecurity>().section])
 }

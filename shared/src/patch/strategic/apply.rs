@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
+use super::directives::{DELETE_VALUES, PATCH, RETAIN_KEYS, SET_ORDER};
 use super::order::arrange;
 use super::schema::{Merging, Shape};
-use super::{DELETE_VALUES, PATCH, RETAIN_KEYS, SET_ORDER};
-use crate::patch::items;
+use crate::patch::pod::items;
 
 /// A strategic merge patch that breaks the format's rules.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

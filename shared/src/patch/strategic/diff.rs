@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
+use super::directives::{DELETE_VALUES, PATCH, RETAIN_KEYS, SET_ORDER};
 use super::schema::{Merging, Shape};
-use super::{DELETE_VALUES, PATCH, RETAIN_KEYS, SET_ORDER};
-use crate::patch::items;
+use crate::patch::pod::items;
 
 /// What it means when the target lacks a list that merges.
 #[derive(Clone, Copy, PartialEq)]

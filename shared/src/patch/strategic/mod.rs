@@ -19,6 +19,7 @@
 
 mod apply;
 mod diff;
+mod directives;
 mod order;
 mod schema;
 
@@ -27,11 +28,6 @@ use serde_json::Value;
 pub use apply::InvalidPatch;
 use diff::AbsentList;
 use schema::Shape;
-
-const PATCH: &str = "$patch";
-const RETAIN_KEYS: &str = "$retainKeys";
-const SET_ORDER: &str = "$setElementOrder/";
-const DELETE_VALUES: &str = "$deleteFromPrimitiveList/";
 
 /// The patch that turns `from` into `to`. A null counts as absent.
 pub fn diff(from: &Value, to: &Value) -> Value {

@@ -6,11 +6,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use shared::Instance;
-use shared::config::{ConfigError, Configuration, SECTIONS};
+use shared::config::{ConfigError, Configuration};
 use tempfile::TempDir;
 
-use crate::rig::CONFIG;
+use crate::pipeline::{CATALOG, CONFIG};
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
@@ -26,7 +25,7 @@ pub fn run(input: &[u8]) {
         }
     }
 
-    let Ok(text) = shared::yaml::read_text(input) else { return };
+    let Ok(text) = shared::file::read_text_from(input) else { return };
     let mut documents = shared::yaml::documents(&text).flatten();
     if !documents.any(|document| leaves_the_folder(&document.root.to_value()))
         && let Err(error) = load(&Path::new(CONFIG).join("input"), &text)
@@ -36,10 +35,10 @@ pub fn run(input: &[u8]) {
 }
 
 fn load(file: &Path, text: &str) -> Result<(), ConfigError> {
-    let configuration = Configuration::parse_as(file, text, SECTIONS)?;
+    let configuration = Configuration::parse_as(file, text, &CATALOG.sections())?;
     for cluster in configuration.clusters() {
-        for instance in Instance::all(catalog::ENDPOINTS, cluster)? {
-            for hook in &instance.description.hooks {
+        for instance in CATALOG.instances(cluster)? {
+            for hook in instance.description.hooks() {
                 assert!((1..=30).contains(&hook.timeout_seconds), "{hook:?}");
             }
         }

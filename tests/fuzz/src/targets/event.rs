@@ -1,25 +1,26 @@
-//! A gateway's event, as Lambda hands it to a function.
+//! A gateway's event, as Lambda hands it to a function: through the guard, and `lambda_http`.
 
-// The module is private to `shared`, so it is compiled here again.
-#[path = "../../../../shared/src/lambda/event.rs"]
-mod gateway;
+use lambda_http::Request;
+use serde_json::{Value, json};
+use shared::lambda::{GuardedEvent, request_head};
 
-use gateway::Event;
-use serde_json::Value;
+fn convert(event: &Value) -> Option<Request> {
+    serde_json::from_value::<GuardedEvent>(event.clone()).ok().map(|event| event.0.into())
+}
 
 pub fn run(input: &[u8]) {
-    let Ok(mut event) = serde_json::from_slice::<Event>(input) else { return };
-    let _ = (event.headers(), event.lists_headers(), event.query("timeout"));
-    let body = event.take_body();
+    let Ok(event) = serde_json::from_slice::<Value>(input) else { return };
+    let Some((parts, body)) = convert(&event).map(Request::into_parts) else { return };
+    let head = request_head(&parts);
 
-    // The view skips what `Value` refuses, such as a lone surrogate.
-    let Ok(json) = serde_json::from_slice::<Value>(input) else { return };
-    let text = |key| json[key].as_str().unwrap_or_default();
-    assert!(text(if event.is_version_2() { "rawPath" } else { "path" }).ends_with(event.path()));
-    assert!(json["isBase64Encoded"] == true || body == text("body").as_bytes());
+    let path = event["rawPath"].as_str().or(event["path"].as_str()).unwrap_or_default();
+    assert!(path.ends_with(head.path) || head.path == "/-");
+    let text = event["body"].as_str().unwrap_or_default();
+    assert!(event["isBase64Encoded"] == true || *body == *text.as_bytes());
 
     // Nothing that a caller writes says who it is.
-    let gateway_only = serde_json::json!({"requestContext": json["requestContext"]});
-    let bare: Event = serde_json::from_value(gateway_only).unwrap();
-    assert_eq!((event.address(), event.certificate()), (bare.address(), bare.certificate()));
+    let format = event["rawPath"].as_str().map(|_| "/");
+    let bare = convert(&json!({"rawPath": format, "requestContext": event["requestContext"]}));
+    let bare = request_head(&bare.unwrap().into_parts().0).peer;
+    assert_eq!((head.peer.address, head.peer.certificate), (bare.address, bare.certificate));
 }

@@ -3,33 +3,23 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use clap::Parser;
 use serde_json::Value;
 use shared::yaml;
 use tempfile::NamedTempFile;
 
-use crate::cli::{check, options};
-use crate::rig;
+use crate::pipeline;
 
 static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unwrap());
 
-#[derive(Parser)]
-struct Command {
-    #[command(flatten)]
-    common: options::Common,
-    #[command(flatten)]
-    check: check::Args,
-}
-
 pub fn run(input: &[u8]) {
-    let Ok(text) = yaml::read_text(input) else { return };
+    let Ok(text) = shared::file::read_text_from(input) else { return };
     let (mut must_fail, lines) = (false, 1..=text.split('\n').count() + 1);
     for document in yaml::documents(&text) {
         match document {
             Ok(document) => {
                 let value = document.root.to_value();
                 assert_eq!(read_json(&value.to_string()), value);
-                must_fail |= is_pod(&value) && rig::is_privileged(&value);
+                must_fail |= is_pod(&value) && pipeline::is_privileged(&value);
             }
             Err(error) => {
                 assert!(lines.contains(&error.line), "{error}");
@@ -44,10 +34,10 @@ pub fn run(input: &[u8]) {
 
     fs::write(FILE.path(), input).unwrap();
     let format = ["text", "json", "sarif", "junit"][input.len() % 4];
-    let config = format!("--config={}/check.yaml", rig::CONFIG);
+    let config = format!("--config={}/check.yaml", pipeline::CONFIG);
     let file = FILE.path().to_str().unwrap();
-    let Command { common, check } = Command::parse_from(["check", &config, "-o", format, file]);
-    let outcome = rig::block_on(check::run(&common, &check));
+    let arguments = ["ravelin", "check", &config, "-o", format, file];
+    let outcome = pipeline::block_on(ravelin::run_arguments(&pipeline::CATALOG, &arguments));
     assert!(!(must_fail && outcome.is_ok()), "the check passed");
 }
 

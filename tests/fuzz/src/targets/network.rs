@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 use shared::patch::items;
 
-use crate::rig::{self, STORED};
+use crate::pipeline::{self, STORED};
 
 const STATUS: &str = "game.kruise.io/network-status";
 
@@ -49,8 +49,8 @@ fn admit(path: &str, operation: &str, object: &Value) -> Option<Value> {
         "object": (operation != "DELETE").then_some(object),
         "oldObject": (operation != "CREATE").then_some(object),
     });
-    let response = rig::send(path, json!({"request": request}).to_string().as_bytes())?;
-    (response["allowed"] == true).then(|| rig::patched(object, &response))
+    let response = pipeline::send(path, json!({"request": request}).to_string().as_bytes())?;
+    (response["allowed"] == true).then(|| pipeline::patched(object, &response))
 }
 
 /// What the controller makes.

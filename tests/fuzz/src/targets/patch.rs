@@ -6,7 +6,7 @@ mod dispatch;
 
 use dispatch::ApplyError::{self, Operation, TooManyOperations};
 use dispatch::OperationError::{TooDeep, TooMuchCopied};
-use serde_json::Value;
+use serde_json::{Value, json};
 use shared::patch::{diff, items, strategic};
 
 pub fn run(input: &[u8]) {
@@ -15,7 +15,7 @@ pub fn run(input: &[u8]) {
     if !from.is_object() || !to.is_object() {
         return;
     }
-    assert_eq!(by_the_rfc(from, &diff(from, to).into()).as_ref(), Some(to));
+    assert_eq!(by_the_rfc(from, &json!(diff(from, to))).as_ref(), Some(to));
 
     if is_storable(from) && is_storable(to) {
         let mut merged = from.clone();

@@ -5,13 +5,13 @@
 use serde_json::{Value, json};
 use shared::description::Stage;
 
-use crate::rig::{self, STORED};
+use crate::pipeline::{self, STORED};
 
 pub fn run(body: &[u8]) {
     let review: Value = serde_json::from_slice(body).unwrap_or_default();
-    for endpoint in catalog::ENDPOINTS {
+    for endpoint in pipeline::CATALOG.endpoints() {
         *STORED.lock().unwrap() = review["stored"].clone();
-        let Some(response) = rig::send(endpoint.path, body) else { return };
+        let Some(response) = pipeline::send(endpoint.path, body) else { return };
         let is_allowed = response["allowed"].as_bool().unwrap();
         assert_eq!(is_allowed, response["status"].is_null(), "{response}");
         let may_patch = is_allowed && endpoint.stage == Stage::Mutating;
@@ -20,15 +20,15 @@ pub fn run(body: &[u8]) {
         let Some(request) = review.get("request") else { continue };
 
         assert_eq!(response["uid"], request["uid"].as_str().unwrap_or_default());
-        let object = rig::patched(&request["object"], &response);
+        let object = pipeline::patched(&request["object"], &response);
         match endpoint.name {
             "pod-security" if creates_pod(request) => {
-                assert!(!(is_allowed && rig::is_privileged(&object)), "{response}");
+                assert!(!(is_allowed && pipeline::is_privileged(&object)), "{response}");
             }
             "pod-security-fix" if is_allowed => {
                 let mut again = review.clone();
                 again["request"]["object"] = object;
-                let second = rig::send(endpoint.path, again.to_string().as_bytes()).unwrap();
+                let second = pipeline::send(endpoint.path, again.to_string().as_bytes()).unwrap();
                 assert!(second["patch"].is_null(), "a second pass changes more: {second}");
             }
             _ => {}

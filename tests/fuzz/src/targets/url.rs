@@ -8,12 +8,12 @@ use http::header::AUTHORIZATION;
 use serde_json::{Value, json};
 use shared::callers::Digest;
 use shared::cluster::{Call, Cluster, ClusterError};
-use shared::config::{ConfigError, Configuration, Section};
+use shared::config::{ConfigError, Configuration, Section, Sections};
 use shared::description::Description;
-use shared::pipeline::{Arrival, Exposure, Pipeline};
+use shared::pipeline::{Exposure, Pipeline, RequestHead};
 use shared::{Context, Endpoint, Failure, Request, Verdict, Webhook};
 
-use crate::rig;
+use crate::pipeline;
 
 static PIPELINE: LazyLock<Pipeline> = LazyLock::new(|| {
     let digests = |token: &str| [Digest::of(token).to_string()];
@@ -26,7 +26,11 @@ static PIPELINE: LazyLock<Pipeline> = LazyLock::new(|| {
             "west": {"callers": {"bearerTokens": digests("pass")}},
         },
     });
-    let configuration = Configuration::parse(&settings.to_string(), &[Clock::SECTION]).unwrap();
+    let configuration = Configuration::parse(
+        &settings.to_string(),
+        &Sections::Own(Endpoint::of::<Clock>().section),
+    )
+    .unwrap();
     let (endpoints, exposure) = (&[Endpoint::of::<Clock>()], Exposure::Internet);
     Pipeline::new(&configuration, endpoints, exposure, |_, _| Arc::new(Clock), Arc::new(()))
         .unwrap()
@@ -36,11 +40,11 @@ pub fn run(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let mut lines = text.lines();
     let [path, timeout, authorization] = [(); 3].map(|()| lines.next().unwrap_or_default());
-    let mut headers = rig::json_headers();
+    let mut headers = pipeline::json_headers();
     headers.extend(authorization.parse().ok().map(|value| (AUTHORIZATION, value)));
-    let mut arrival = Arrival::new(path, &headers);
-    arrival.timeout = Some(timeout);
-    let answer = rig::block_on(PIPELINE.handle(arrival, r#"{"request":{"uid":"1"}}"#.to_owned()));
+    let mut head = RequestHead::new(path, &headers);
+    head.timeout = Some(timeout);
+    let answer = pipeline::block_on(PIPELINE.handle(head, r#"{"request":{"uid":"1"}}"#.to_owned()));
 
     let segments: Vec<_> = path.strip_suffix('/').unwrap_or(path).split('/').collect();
     let has_bearer = authorization.split_once(' ').is_some_and(|(scheme, token)| {

@@ -10,7 +10,9 @@ pub const NAMESPACE: &str = "shop";
 
 /// A review of about 5 KB, as kube-apiserver 1.34 sent it for a pod of a Deployment.
 fn captured(name: &str) -> String {
-    scratch::read(&programs::repository().join(format!("functions/catalog/benches/reviews/{name}.json")))
+    scratch::read(
+        &programs::repository().join(format!("functions/catalog/benches/reviews/{name}.json")),
+    )
 }
 
 /// Creates a namespace whose label for `mode` is `restricted`.

@@ -1,9 +1,9 @@
 //! `ravelin status`, `suspend` and `resume`, and the emergency command.
 
-use catalog::registration::EMERGENCY_COMMAND;
 use harness::process::{self, Output};
 use harness::tls::Certificates;
 use harness::{Server, cli, programs, wait};
+use registration::EMERGENCY_COMMAND;
 
 use super::*;
 use crate::support::*;

@@ -1,9 +1,9 @@
 //! The stack's custom resources.
 
-use catalog::registration::EMERGENCY_COMMAND;
 use harness::fault::{Silent, dead_address};
 use harness::tls::Certificates;
 use harness::{Endpoint, Server};
+use registration::EMERGENCY_COMMAND;
 
 use super::stack::{Registrar, assert_failed, properties, succeeded};
 use super::*;

@@ -1,6 +1,6 @@
 //! The registrar under the emulator, and CloudFormation's side of a custom resource's events.
 
-use catalog::{ENDPOINTS, template_name};
+use catalog::Catalog;
 use harness::{Emulator, Endpoint, Environment, programs};
 
 use super::*;
@@ -67,8 +67,11 @@ impl Registrar {
     /// The check of a stack in which only the endpoints named `on` are switched on.
     #[track_caller]
     pub fn check(&self, clusters: &[&str], gateway: &str, on: &[&str]) -> Value {
-        let switches =
-            ENDPOINTS.iter().map(|e| (template_name(e), json!(on.contains(&e.name).to_string())));
+        let catalog = Catalog::builtin();
+        let switches = catalog
+            .endpoints()
+            .iter()
+            .map(|e| (e.template_name(), json!(on.contains(&e.name).to_string())));
         self.send(json!({
             "RequestType": "Create",
             "ResourceType": "Custom::RavelinConfiguration",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use harness::{Endpoint, Review, generate, scratch};
 use serde_json::{Value, json};
-use shared::text::is_dns_label;
+use shared::names::is_dns_label;
 
 use super::fixture::*;
 use super::interceptor::editing;

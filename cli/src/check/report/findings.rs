@@ -1,0 +1,119 @@
+//! What `check` found.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub results: Vec<Outcome>,
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
+    pub skipped: BTreeMap<String, usize>,
+}
+
+/// The verdict on one object.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub file: String,
+    pub line: usize,
+    pub kind: String,
+    /// Any other object is judged only if an endpoint has a rule for it.
+    #[serde(skip)]
+    pub is_workload: bool,
+    pub namespace: String,
+    pub name: String,
+    pub allowed: bool,
+    /// An allowed workload has some only under `warnOnly`.
+    pub violations: Vec<Violation>,
+    /// The policy that they violate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub floor: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_run: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Violation {
+    pub check: &'static str,
+    pub reason: &'static str,
+    pub detail: String,
+    pub line: usize,
+    pub remedy: String,
+}
+
+/// Something wrong with the input itself.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Problem {
+    pub file: String,
+    pub line: Option<usize>,
+    pub severity: Severity,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Report {
+    pub fn refused(&self) -> usize {
+        self.results.iter().filter(|outcome| !outcome.allowed).count()
+    }
+
+    /// What to call the results when they are counted.
+    pub fn noun(&self) -> &'static str {
+        if self.results.iter().all(|outcome| outcome.is_workload) { "workload" } else { "object" }
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.severity == Severity::Error)
+    }
+}
+
+impl Outcome {
+    /// Records that an endpoint refuses the object for a reason of its own.
+    pub fn refuse_by(&mut self, endpoint: &'static str, message: String) {
+        let noun = if self.is_workload { "workload" } else { &self.kind };
+        self.allowed = false;
+        self.violations.push(Violation {
+            check: endpoint,
+            reason: endpoint,
+            detail: message,
+            line: self.line,
+            remedy: format!("change the {noun}, or the objects that {endpoint} reads"),
+        });
+    }
+
+    pub(super) fn title(&self) -> String {
+        let separator = if self.namespace.is_empty() { "" } else { "/" };
+        format!("{} {}{separator}{}", self.kind, self.namespace, self.name)
+    }
+
+    pub(super) fn verdict(&self) -> String {
+        let verb = if self.allowed { "would be refused without warnOnly" } else { "is refused" };
+        let floor = if self.floor { "the floor " } else { "" };
+        self.policy.as_ref().map_or(verb.to_owned(), |policy| format!("{verb} by {floor}{policy}"))
+    }
+
+    /// Its warnings, and what was not run.
+    pub(super) fn cautions(&self) -> impl Iterator<Item = String> {
+        let not_run = self.not_run.iter().map(|what| format!("could not run {what}"));
+        self.warnings.iter().cloned().chain(not_run)
+    }
+}
+
+impl Problem {
+    pub(super) fn place(&self) -> String {
+        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+    }
+}

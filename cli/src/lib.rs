@@ -1,0 +1,45 @@
+//! The `ravelin` command as a library, for a command that also knows endpoints of your own.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     // Add yours with `.with::<YourWebhook>()`.
+//!     ravelin::run(&ravelin::Catalog::builtin())
+//! }
+//! ```
+
+mod check;
+mod command_line;
+mod editors;
+mod exit;
+mod file;
+mod ineffective;
+mod onboard;
+mod options;
+mod output;
+mod paging;
+mod rbac;
+mod register;
+mod scan;
+mod serve;
+mod status;
+mod suspend;
+mod workload;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use catalog::Catalog;
+use command_line::Cli;
+
+/// The whole `main` of a command that knows the endpoints in `catalog`.
+#[tokio::main]
+pub async fn run(catalog: &Catalog) -> ExitCode {
+    exit::report(Cli::parse().run(catalog).await)
+}
+
+/// Runs one command line in this process. The first argument is the program's name.
+#[cfg(feature = "unstable")]
+pub async fn run_arguments(catalog: &Catalog, arguments: &[&str]) -> anyhow::Result<()> {
+    Cli::try_parse_from(arguments)?.run(catalog).await
+}

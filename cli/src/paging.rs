@@ -1,0 +1,115 @@
+//! Lists of a live cluster, read a page at a time so that memory does not grow with the cluster.
+
+use std::collections::BTreeMap;
+
+use kube::api::{ListMeta, ListParams};
+use kube::core::Request;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use shared::causes::with_causes;
+use shared::view::{Metadata, StringMap};
+
+const PAGE_SIZE: u32 = 250;
+pub const NAMESPACES: &str = "/api/v1/namespaces";
+
+/// The pages of one collection.
+pub struct Pages<'a> {
+    client: &'a kube::Client,
+    collection: Request,
+    /// `None` after the last page.
+    next: Option<ListParams>,
+}
+
+#[derive(Deserialize)]
+pub struct Page<T> {
+    #[serde(default)]
+    pub metadata: ListMeta,
+    items: Option<Vec<T>>,
+}
+
+#[derive(Deserialize)]
+pub struct Namespace {
+    pub metadata: Metadata,
+}
+
+/// A collection that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {what}: {}", describe(cause))]
+pub struct Unreadable {
+    what: String,
+    cause: anyhow::Error,
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(client: &'a kube::Client, path: &str) -> Self {
+        let next = Some(ListParams::default().limit(PAGE_SIZE));
+        Self { client, collection: Request::new(path), next }
+    }
+
+    pub async fn next<T: DeserializeOwned>(&mut self) -> kube::Result<Option<Page<T>>> {
+        let Some(params) = self.next.take() else { return Ok(None) };
+        let request = self.collection.list(&params).map_err(kube::Error::BuildRequest)?;
+        let page: Page<T> = self.client.request(request).await?;
+        let token = page.metadata.continue_.as_deref().filter(|token| !token.is_empty());
+        self.next = token.map(|token| params.continue_token(token));
+        Ok(Some(page))
+    }
+}
+
+impl<T> Page<T> {
+    pub fn into_items(self) -> Vec<T> {
+        self.items.unwrap_or_default()
+    }
+}
+
+impl Unreadable {
+    /// Whether the apiserver said that the user may not list it.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self.cause.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403)
+    }
+}
+
+fn describe(cause: &anyhow::Error) -> String {
+    match cause.downcast_ref() {
+        Some(kube::Error::Api(status)) => status.message.clone(),
+        _ => with_causes(cause.as_ref()),
+    }
+}
+
+/// Hands each object of the collection at `path`, which errors call `what`, to `visit`.
+pub async fn each<T: DeserializeOwned>(
+    client: &kube::Client,
+    path: &str,
+    what: &str,
+    mut visit: impl FnMut(T) -> anyhow::Result<()>,
+) -> Result<(), Unreadable> {
+    let mut pages = Pages::new(client, path);
+    let read = async {
+        while let Some(page) = pages.next().await? {
+            page.into_items().into_iter().try_for_each(&mut visit)?;
+        }
+        Ok(())
+    };
+    read.await.map_err(|cause| Unreadable { what: what.to_owned(), cause })
+}
+
+/// The labels of every namespace, or of just one.
+pub async fn namespaces(
+    client: &kube::Client,
+    only: Option<&str>,
+) -> Result<BTreeMap<String, StringMap>, Unreadable> {
+    let mut found = BTreeMap::new();
+    let mut add = |Namespace { metadata }| {
+        found.insert(metadata.name, metadata.labels.0);
+        Ok(())
+    };
+    if let Some(name) = only {
+        let read = async {
+            add(client.request(Request::new(NAMESPACES).get(name, &Default::default())?).await?)
+        };
+        read.await.map_err(|cause| Unreadable { what: "namespaces".to_owned(), cause })?;
+    } else {
+        each(client, NAMESPACES, "namespaces", add).await?;
+    }
+    Ok(found)
+}

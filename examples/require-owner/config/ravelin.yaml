@@ -1,0 +1,4 @@
+apiVersion: ravelin/v1
+kind: Configuration
+requireOwner:
+  label: team

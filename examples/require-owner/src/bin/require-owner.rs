@@ -1,0 +1,5 @@
+//! The Lambda function.
+
+fn main() -> std::process::ExitCode {
+    shared::lambda::run::<require_owner::RequireOwner>()
+}

@@ -1,0 +1,117 @@
+//! How a webhook describes itself. Its registration and its RBAC are derived from this.
+
+mod hook;
+mod rights;
+
+pub use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations};
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+
+use crate::cluster::Resource;
+use crate::metrics::Sample;
+pub use hook::Hook;
+pub use rights::AwsPermission;
+unstable_use!(hook::{Remainder, Stage});
+unstable_use!(rights::Right);
+
+/// Everything that a cluster has to know about an endpoint.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[must_use]
+pub struct Description {
+    pub(crate) hooks: Vec<Hook>,
+    pub(crate) rights: Vec<Right>,
+    /// Whether it has effects that its rights do not show, such as calls to other services. That
+    /// counts as writing.
+    pub has_outside_effects: bool,
+    pub(crate) tells_entries_apart: bool,
+    replaces: Vec<&'static str>,
+    remainders: Vec<Remainder>,
+    pub(crate) initial_series: Vec<Sample>,
+}
+
+impl Description {
+    /// Adds an entry to the webhook configuration.
+    pub fn hook(mut self, hook: Hook) -> Self {
+        self.hooks.push(hook);
+        self
+    }
+
+    /// Asks for the right to use `verbs` on `resource`. With a verb that writes, the endpoint starts
+    /// only behind a strong caller check.
+    pub fn needs(mut self, verbs: &'static [&'static str], resource: Resource) -> Self {
+        self.rights.push(Right { verbs, resource, namespace: None });
+        self
+    }
+
+    /// Asks for that right in one namespace only.
+    pub fn needs_in(
+        mut self,
+        namespace: &str,
+        verbs: &'static [&'static str],
+        resource: Resource,
+    ) -> Self {
+        self.rights.push(Right { verbs, resource, namespace: Some(namespace.to_owned()) });
+        self
+    }
+}
+
+#[cfg(feature = "unstable")]
+impl Description {
+    /// Adds entries whose URLs name them, for [`Context::entry`](crate::Context::entry). The names
+    /// must be DNS labels.
+    pub fn hooks_told_apart(mut self, hooks: impl IntoIterator<Item = Hook>) -> Self {
+        self.hooks.extend(hooks);
+        Self { tells_entries_apart: true, ..self }
+    }
+
+    /// Sets the series that exist, at zero, before the first review.
+    pub fn with_initial_series(self, initial_series: Vec<Sample>) -> Self {
+        Self { initial_series, ..self }
+    }
+
+    /// Names an entry of upstream's that this endpoint stands in for.
+    pub fn replaces(mut self, upstream_hook: &'static str) -> Self {
+        self.replaces.push(upstream_hook);
+        self
+    }
+
+    /// Leaves the requests that meet `condition` to an entry of upstream's, and takes them out of
+    /// the hooks added so far.
+    pub fn leaves_to(mut self, upstream_hook: &'static str, condition: MatchCondition) -> Self {
+        let expression = format!("!({})", condition.expression);
+        let opposite = MatchCondition { name: format!("not-{}", condition.name), expression };
+        self.hooks.iter_mut().for_each(|hook| hook.match_conditions.push(opposite.clone()));
+        self.remainders.push(Remainder { upstream_hook, condition });
+        self
+    }
+
+    /// The entries of its webhook configuration.
+    pub fn hooks(&self) -> &[Hook] {
+        &self.hooks
+    }
+
+    /// What it may ask of the cluster.
+    pub fn rights(&self) -> &[Right] {
+        &self.rights
+    }
+
+    /// Whether each entry's URL names it.
+    pub fn tells_entries_apart(&self) -> bool {
+        self.tells_entries_apart
+    }
+
+    /// Names of upstream's webhook entries that do the same job, and must not run beside it.
+    pub fn replaced(&self) -> &[&'static str] {
+        &self.replaces
+    }
+
+    /// Entries among those that must stay instead, narrowed to the requests that ours leave out.
+    pub fn remainders(&self) -> &[Remainder] {
+        &self.remainders
+    }
+
+    /// Series that exist, at zero, before the first review.
+    pub fn initial_series(&self) -> &[Sample] {
+        &self.initial_series
+    }
+}

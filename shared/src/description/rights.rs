@@ -1,0 +1,32 @@
+//! What an endpoint may do, in a cluster and in AWS.
+
+use crate::cluster::Resource;
+
+/// A permission that an endpoint needs in a cluster.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Right {
+    /// RBAC verbs.
+    pub verbs: &'static [&'static str],
+    /// What they apply to.
+    pub resource: Resource,
+    /// Where, or `None` for everywhere.
+    pub namespace: Option<String>,
+}
+
+/// A statement that allows something in the IAM policy of an endpoint's function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AwsPermission {
+    /// IAM actions, such as `secretsmanager:GetSecretValue`.
+    pub actions: &'static [&'static str],
+    /// An ARN or `*`, as `Fn::Sub` takes it: it may hold the likes of `${AWS::StackName}`.
+    pub resource: &'static str,
+}
+
+impl AwsPermission {
+    /// Allows `actions` on `resource`.
+    pub const fn new(actions: &'static [&'static str], resource: &'static str) -> Self {
+        Self { actions, resource }
+    }
+}

@@ -1,0 +1,46 @@
+//! Kubernetes' rules for names, and the hash that makes a name fit them.
+
+/// The start of the SHA-256 of `text`. It goes into stored names, so it may never change.
+pub fn stable_hash(text: &str) -> u64 {
+    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    digest.as_ref().iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+}
+
+/// Whether this can name a namespace or a cluster: a DNS-1123 label.
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_part(name)
+}
+
+/// Whether this can name most other objects: a DNS-1123 subdomain.
+pub fn is_dns_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_part)
+}
+
+fn is_dns_part(part: &str) -> bool {
+    !part.is_empty()
+        && !part.starts_with('-')
+        && !part.ends_with('-')
+        && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stable_hash_is_the_start_of_sha_256() {
+        assert_eq!(stable_hash("abc"), 0xba78_16bf_8f01_cfea);
+    }
+
+    #[test]
+    fn tells_names_from_other_text() {
+        assert!(is_dns_label("a-1") && is_dns_label(&"a".repeat(63)));
+        for name in ["", "-a", "a-", "A", "a.b", "a/b", "..", "a?x", &"a".repeat(64)] {
+            assert!(!is_dns_label(name), "{name}");
+        }
+        assert!(is_dns_subdomain("a.b-c"));
+        for name in ["", "a..b", ".a", "a.-b", &"a".repeat(254)] {
+            assert!(!is_dns_subdomain(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! A probe's outcome, which crosses the apiserver as the text of a denial.
+//!
+//! Functions and commands of different releases meet, so these words may not change.
+
+use crate::callers;
+
+const PASSED: &str = "ravelin probe passed: ";
+const FAILED: &str = "ravelin probe failed: ";
+const MISSING_RIGHTS: (&str, &str) = ("it may not ", ": apply the output of `ravelin rbac`");
+const LOOKUP_FAILED: &str = "its lookup failed: ";
+const OTHER_CLUSTER: &str = "its kubeconfig leads to another cluster";
+
+/// Why an endpoint would not work.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    /// It lacks these rights.
+    #[error("{before}{0}{after}", before = MISSING_RIGHTS.0, after = MISSING_RIGHTS.1)]
+    MissingRights(String),
+    /// It could not call its cluster, for this reason.
+    #[error("{LOOKUP_FAILED}{0}")]
+    LookupFailed(String),
+    /// Its lookups reach a cluster that is not the one that probed it.
+    #[error("{OTHER_CLUSTER}")]
+    OtherCluster,
+    /// This other endpoint answered.
+    #[error("the URL leads to {0}")]
+    OtherEndpoint(String),
+    /// It did not accept the apiserver as a caller, which the apiserver put in these words.
+    #[error("{0}")]
+    CallerRefused(String),
+    /// The probe did not reach it, for this reason.
+    #[error("{0}")]
+    NotReached(String),
+}
+
+pub(super) fn passed(endpoint: &str) -> String {
+    format!("{PASSED}{endpoint}")
+}
+
+pub(super) fn failed(fault: &Fault) -> String {
+    format!("{FAILED}{fault}")
+}
+
+/// Reads the apiserver's refusal of a probe that was meant for `endpoint`.
+pub fn outcome(refusal: &str, endpoint: &str) -> Result<(), Fault> {
+    if let Some((_, answered)) = refusal.split_once(PASSED) {
+        return (answered == endpoint).then_some(()).ok_or(Fault::OtherEndpoint(answered.into()));
+    }
+    let text = refusal.split_once(FAILED).map_or(refusal, |(_, text)| text);
+    let (before, after) = MISSING_RIGHTS;
+    Err(if let Some(rights) = text.strip_prefix(before).and_then(|it| it.strip_suffix(after)) {
+        Fault::MissingRights(rights.to_owned())
+    } else if let Some(cause) = text.strip_prefix(LOOKUP_FAILED) {
+        Fault::LookupFailed(cause.to_owned())
+    } else if text == OTHER_CLUSTER {
+        Fault::OtherCluster
+    } else if text.ends_with(callers::REFUSAL) {
+        Fault::CallerRefused(text.to_owned())
+    } else {
+        Fault::NotReached(text.to_owned())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_is_read_back_whatever_its_cause_quotes() {
+        for fault in [
+            Fault::MissingRights("get namespaces, list pods in shop".to_owned()),
+            Fault::LookupFailed("apply the output of `ravelin rbac`".to_owned()),
+            Fault::LookupFailed(callers::REFUSAL.to_owned()),
+            Fault::OtherCluster,
+        ] {
+            let refusal = format!("admission webhook \"a\" denied the request: {}", failed(&fault));
+            assert_eq!(outcome(&refusal, "a"), Err(fault));
+        }
+    }
+
+    #[test]
+    fn a_host_that_sounds_like_a_fault_is_only_not_reached() {
+        let refusal = "failed to call webhook: dial tcp: lookup failed.example: no such host";
+        assert_eq!(outcome(refusal, "a"), Err(Fault::NotReached(refusal.to_owned())));
+    }
+}
