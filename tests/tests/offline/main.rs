@@ -1,5 +1,6 @@
 //! Tests of the built binaries that need no cluster: only the Lambda emulator and the SAM CLI.
 
+mod architecture;
 mod bad_input;
 mod check;
 mod command_line;
@@ -7,10 +8,13 @@ mod dispatch;
 mod game_servers;
 mod injectors;
 mod logs;
+mod odd_events;
 mod onboard;
+mod own_endpoint;
 mod pod_security;
 mod schema;
 mod serve;
 mod strategic_merge;
 mod support;
 mod template;
+mod text_files;

@@ -111,7 +111,8 @@ fn what_a_user_typed_stays_text_in_the_script_and_in_the_entry() {
             .success(),
         name
     );
-    let configuration = catalog::Catalog::builtin().load(Some(&checkout.config)).expect("the entry is valid");
+    let configuration =
+        catalog::Catalog::builtin().load(Some(&checkout.config)).expect("the entry is valid");
     let cluster = &configuration.clusters()[0];
     assert_eq!(cluster.context.as_deref(), Some(name));
     assert_eq!(cluster.callers.bearer_tokens, [Digest::of(checkout.token("bearer-token"))]);

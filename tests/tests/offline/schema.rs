@@ -49,6 +49,15 @@ fn compare(root: &Value, node: &Value, place: &dyn Fn(Value) -> Value) -> usize 
 }
 
 #[test]
+fn the_committed_file_is_what_the_command_prints() {
+    let committed = scratch::read(&programs::repository().join("cli/ravelin.schema.json"));
+    assert!(
+        committed == cli::run(&["schema"]).success(),
+        "it is stale: run target/debug/ravelin schema > cli/ravelin.schema.json"
+    );
+}
+
+#[test]
 fn each_object_has_the_keys_that_ravelin_accepts() {
     let schema = schema();
     assert!(compare(&schema, &schema, &|value| value) > 20);

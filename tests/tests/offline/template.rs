@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use catalog::{ENDPOINTS, template_name};
+use catalog::Catalog;
+use harness::support::check::list;
 use harness::{process, programs, scratch};
 use serde_json::{Value, json};
+use shared::Endpoint;
 
 use crate::support::{assert_mentions, text};
 
@@ -246,17 +248,45 @@ fn each_role_reaches_its_own_logs_and_secrets_and_nothing_else() {
 }
 
 #[test]
-fn only_the_dispatchers_read_downstream_tokens() {
-    assert_eq!(PUBLIC.ids("AWS::IAM::Policy"), ["DispatchTokensPolicy"]);
-    let policy = PUBLIC.properties("DispatchTokensPolicy");
-    let roles = json!([{"Ref": "DispatchValidateRole"}, {"Ref": "DispatchMutateRole"}]);
-    assert_eq!(policy["Roles"], roles);
-    let statement = json!({
-        "Effect": "Allow",
-        "Action": "secretsmanager:GetSecretValue",
-        "Resource": "arn:aws:secretsmanager:us-east-1:123456789012:secret:ravelin/dispatch/*",
-    });
-    assert_eq!(policy["PolicyDocument"]["Statement"], json!([statement]));
+fn further_policies_give_each_role_the_permissions_that_its_endpoint_declares() {
+    let mut given = BTreeSet::new();
+    for id in PUBLIC.ids("AWS::IAM::Policy") {
+        let policy = PUBLIC.properties(id);
+        for statement in list(&policy["PolicyDocument"]["Statement"]) {
+            assert_eq!(statement["Effect"], "Allow");
+            let actions = statement["Action"].as_array().cloned();
+            for action in actions.unwrap_or_else(|| vec![statement["Action"].clone()]) {
+                given.extend(list(&policy["Roles"]).iter().map(|role| {
+                    [&role["Ref"], &action, &statement["Resource"]].map(|it| text(it).to_owned())
+                }));
+            }
+        }
+    }
+
+    let pseudo_parameters = [
+        ("${AWS::Partition}", "aws"),
+        ("${AWS::Region}", "us-east-1"),
+        ("${AWS::AccountId}", "123456789012"),
+        ("${AWS::StackName}", "ravelin"),
+    ];
+    let mut declared = BTreeSet::new();
+    for endpoint in ENDPOINTS.iter() {
+        let role = format!("{}Role", endpoint.template_name());
+        for permission in endpoint.aws_permissions {
+            let resource = pseudo_parameters
+                .iter()
+                .fold(permission.resource.to_owned(), |arn, (name, value)| {
+                    arn.replace(name, value)
+                });
+            let actions = permission.actions.iter();
+            declared.extend(actions.map(|&it| [role.clone(), it.to_owned(), resource.clone()]));
+        }
+    }
+    assert_eq!(given, declared);
+
+    let tokens = "arn:aws:secretsmanager:us-east-1:123456789012:secret:ravelin/dispatch/*";
+    let readers = given.iter().filter(|[.., resource]| resource == tokens).map(|[role, ..]| role);
+    assert_eq!(Vec::from_iter(readers), ["DispatchMutateRole", "DispatchValidateRole"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod credentials;
 mod metrics;
 mod onboard;
 mod operations;
+mod own_endpoint;
 mod registrar;
 mod sam_local;
 mod stack;

@@ -14,7 +14,7 @@ fn config() -> PathBuf {
 }
 
 /// A new stack's name, once its registrar's secrets are stored.
-fn stack_with(kubeconfig: &Path) -> String {
+pub(super) fn stack_with(kubeconfig: &Path) -> String {
     let stack = scratch::unique("stack");
     moto().create_secret(&format!("{stack}/registrar/prod/kubeconfig"), &scratch::read(kubeconfig));
     moto().create_secret(

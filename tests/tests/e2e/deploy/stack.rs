@@ -11,12 +11,17 @@ pub struct Registrar(Emulator);
 impl Registrar {
     /// It keeps trying for a third of `timeout_seconds`.
     pub fn start(stack: &str, config: &Path, timeout_seconds: u32) -> Self {
+        Self::start_binary("registrar", stack, config, timeout_seconds)
+    }
+
+    /// Like [`start`](Self::start), for a registrar that was built with another catalog.
+    pub fn start_binary(name: &str, stack: &str, config: &Path, timeout_seconds: u32) -> Self {
         let environment = Environment::new()
             .config(config)
             .set("AWS_ENDPOINT_URL", moto().url())
             .set("RAVELIN_REGISTRAR_SECRETS", &format!("{stack}/registrar"))
             .set("AWS_LAMBDA_FUNCTION_TIMEOUT", &timeout_seconds.to_string());
-        Self(Emulator::start(&programs::binary("registrar"), &environment))
+        Self(Emulator::start(&programs::binary(name), &environment))
     }
 
     pub fn process(&self) -> &Process {

@@ -92,8 +92,8 @@ fn exclusive(objects: &[Value], ports_of: fn(&Value) -> Vec<u64>) -> BTreeMap<u6
 
 #[test]
 fn concurrent_pods_fill_the_range_before_any_shares_a_host_port() {
-    let arena = exclusive_fixture();
-    let case = arena.own_case(HOST_PORT, ONE_PORT);
+    let fixture = exclusive_fixture();
+    let case = fixture.own_case(HOST_PORT, ONE_PORT);
     let _servers = admit_concurrently(
         &case,
         &game::config([12800, 12999], [1, 1]),
@@ -112,8 +112,8 @@ fn concurrent_pods_fill_the_range_before_any_shares_a_host_port() {
 #[test]
 fn killed_instances_give_no_host_port_twice_and_a_sweep_leaves_no_leak() {
     let range = [13440, 13695];
-    let arena = exclusive_fixture();
-    let case = arena.own_case(HOST_PORT, ONE_PORT);
+    let fixture = exclusive_fixture();
+    let case = fixture.own_case(HOST_PORT, ONE_PORT);
     let _servers = admit_concurrently(
         &case,
         &game::config(range, [1, 1]),
@@ -138,8 +138,8 @@ fn killed_instances_give_no_host_port_twice_and_a_sweep_leaves_no_leak() {
 #[test]
 fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
     let arns = [(); 3].map(|()| game::new_arn());
-    let arena = exclusive_fixture();
-    let case = arena.own_case(NLB, &[("NlbARNs", &arns.join(",")), ("PortProtocols", "80")]);
+    let fixture = exclusive_fixture();
+    let case = fixture.own_case(NLB, &[("NlbARNs", &arns.join(",")), ("PortProtocols", "80")]);
     let refused = Mutex::new(Vec::new());
     let _servers =
         admit_concurrently(&case, &game::config([1, 2], [30001, 30050]), Some(25), |_, pod| {
@@ -227,8 +227,8 @@ fn host_ports_from_before_the_switch_stay_with_their_pods() {
 #[test]
 fn concurrent_pods_that_find_only_stale_claims_wait_for_the_sweep() {
     let range = [15360, 15379];
-    let arena = exclusive_fixture();
-    let case = arena.own_case(HOST_PORT, ONE_PORT);
+    let fixture = exclusive_fixture();
+    let case = fixture.own_case(HOST_PORT, ONE_PORT);
     let server = case.fixture.serve(&game::config(range, [1, 1]));
     case.route(0, &server);
     (0..20).for_each(|ordinal| drop(case.pod(ordinal).create().success()));

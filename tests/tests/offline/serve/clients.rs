@@ -27,7 +27,7 @@ fn space_padded(review: &Review, size: usize) -> Request {
     request
 }
 
-fn hung_up_on(server: &Server, reason: &str) -> Vec<String> {
+fn closed_for(server: &Server, reason: &str) -> Vec<String> {
     let mut lines = server.process().logged("hanging up");
     lines.retain(|line| line["reason"] == reason);
     lines.iter().map(|line| text(&line["address"]).to_owned()).collect()
@@ -55,7 +55,7 @@ fn slow_clients_are_evicted_for_new_ones_and_an_idle_apiserver_is_not() {
 
     assert_mislabelled(&verdict(&review, &server.connect().send(&request)));
     assert_mislabelled(&verdict(&review, &apiserver.send(&request)));
-    let gone = hung_up_on(&server, "others wait for a connection");
+    let gone = closed_for(&server, "others wait for a connection");
     for connection in &slow {
         assert!(
             gone.contains(&connection.address()),
@@ -111,7 +111,7 @@ fn small_reviews_pass_while_large_ones_wait() {
     let bytes = on_wire(&space_padded(&review, 6 * MIB));
     // Five fit in the memory for large bodies.
     let stalled: Vec<_> = (0..60).map(|_| having_sent(&server, &bytes[..MIB / 10])).collect();
-    wait::until("that memory is used up", || !hung_up_on(&server, STALLED).is_empty());
+    wait::until("that memory is used up", || !closed_for(&server, STALLED).is_empty());
 
     for size in [5 << 10, 64 << 10] {
         assert_mislabelled(&verdict(&review, &server.send(&space_padded(&review, size))));
@@ -127,7 +127,7 @@ fn a_large_review_takes_the_memory_of_a_client_that_stopped_sending() {
     let _stalled = [(); 5].map(|()| having_sent(&server, start));
 
     assert_mislabelled(&verdict(&review, &server.connect().send(&large)));
-    assert!(!hung_up_on(&server, STALLED).is_empty());
+    assert!(!closed_for(&server, STALLED).is_empty());
 }
 
 #[test]

@@ -1,0 +1,100 @@
+//! Tokens, certificates and provider files, as Notepad and PowerShell save them.
+
+use std::path::{Path, PathBuf};
+
+use harness::environment::config_file;
+use harness::tls::Certificates;
+use harness::{Server, cli, programs, scratch};
+use serde_json::json;
+use shared::callers::Digest;
+
+use crate::support::*;
+
+const TOKEN: &str = "rvl_saved-on-windows";
+
+/// `text` with CRLF and a byte-order mark, in UTF-8 and in UTF-16 of both byte orders.
+fn saved_on_windows(text: &str) -> [PathBuf; 3] {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
+    [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+        .map(|bytes| scratch::file("saved", bytes))
+}
+
+fn register_dry_run(config: &Path, flags: &[&str]) -> harness::process::Output {
+    let arguments = ["register", "--dry-run", "--url", "https://127.0.0.1:1"];
+    cli::run(&[&arguments, flags, &["--config", scratch::text(config)]].concat())
+}
+
+#[test]
+fn a_token_and_a_ca_file_give_the_same_registration() {
+    let callers = json!({"pathTokens": [Digest::of(TOKEN).to_string()]});
+    let config = config_file(json!({"podSecurity": {}, "callers": callers}));
+    let register = |token: &Path, ca: &Path| {
+        let flags = ["--token-file", scratch::text(token), "--ca-file", scratch::text(ca)];
+        register_dry_run(&config, &flags).success()
+    };
+    let (token, ca) = (format!("{TOKEN}\n"), scratch::read(&Certificates::generate().ca_file));
+    let clean =
+        register(&scratch::file("token", &token), &scratch::file("ca", ca.replace('\n', "\r\n")));
+    assert_mentions(&clean, TOKEN);
+    for (token, ca) in saved_on_windows(&token).iter().zip(saved_on_windows(&ca)) {
+        assert_eq!(register(token, &ca), clean);
+    }
+}
+
+#[test]
+fn a_provider_file_gives_the_same_rights() {
+    let rbac = |file: &Path| {
+        let config = config_file(json!({"gameServers": {"providerConfig": file}}));
+        cli::run(&["rbac", "--config", scratch::text(&config)]).success()
+    };
+    let clean = programs::repository().join("examples/game-servers/providers.toml");
+    for file in saved_on_windows(&scratch::read(&clean)) {
+        assert_eq!(rbac(&file), rbac(&clean));
+    }
+}
+
+#[test]
+fn serve_takes_its_certificate_key_and_client_authority() {
+    let (clean, kubeconfig) = (Certificates::generate(), no_cluster());
+    let [certificates, keys, authorities] = [&clean.cert_file, &clean.key_file, &clean.ca_file]
+        .map(|file| saved_on_windows(&scratch::read(file)));
+    for ((cert_file, key_file), authority) in certificates.into_iter().zip(keys).zip(authorities) {
+        let saved = Certificates { ca_file: clean.ca_file.clone(), cert_file, key_file };
+        let launch =
+            Server::on(&kubeconfig).flags(&["--client-ca-file", scratch::text(&authority)]);
+        assert_eq!(launch.certificates(&saved).start_unready().get("/healthz").body, "ok");
+    }
+}
+
+#[test]
+fn onboard_keeps_a_saved_token_and_does_not_edit_a_configuration_in_utf_16() {
+    let onboard = |config: &Path, folder: &Path| {
+        let flags = ["--config", scratch::text(config), "--folder", scratch::text(folder)];
+        cli::run_on(&no_cluster(), &[&["onboard", "prod"], &flags[..]].concat())
+    };
+    let config = programs::repository().join("config/ravelin.yaml");
+    for saved in saved_on_windows(TOKEN) {
+        let token = saved.with_file_name("path-token");
+        std::fs::rename(&saved, &token).unwrap();
+        let script = onboard(&config, &token.with_file_name("")).success();
+        assert_mentions(&script, &Digest::of(TOKEN).to_string());
+        assert_eq!(scratch::read(&token), format!("{TOKEN}\n"), "the script uploads these bytes");
+    }
+
+    let ([utf8, utf16, _], folder) =
+        (saved_on_windows(&scratch::read(&config)), scratch::folder("tokens"));
+    assert_mentions(&onboard(&utf16, &folder).failure(2), "save it as UTF-8");
+    assert!(!folder.join("path-token").exists());
+    assert_mentions(&onboard(&utf8, &folder).success(), "clusters=prod");
+}
+
+#[test]
+fn a_file_that_is_no_text_is_named() {
+    let config = pod_security_config(json!({}));
+    for bytes in [&b"caf\xe9"[..], b"\xff\xfea", b"a\0b\0"] {
+        let file = scratch::file("token", bytes);
+        let error = register_dry_run(&config, &["--token-file", scratch::text(&file)]).failure(2);
+        assert_eq!(error, format!("error: {}: not UTF-8 or UTF-16 text\n", file.display()));
+    }
+}
