@@ -1,4 +1,4 @@
-//! The objects among the inputs, standing where a cluster would for a webhook's lookups.
+//! The objects among the inputs, which answer a webhook's lookups in place of a cluster.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;

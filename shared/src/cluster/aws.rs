@@ -14,7 +14,9 @@ use crate::quote::Quoted;
 /// Loaded on first use: most reviews never need it.
 pub(super) async fn sdk_config() -> &'static SdkConfig {
     static CONFIG: OnceCell<SdkConfig> = OnceCell::const_new();
-    CONFIG.get_or_init(|| aws_config::from_env().http_client(aws_https::client()).load()).await
+    CONFIG
+        .get_or_init(|| Box::pin(aws_config::from_env().http_client(aws_https::client()).load()))
+        .await
 }
 
 /// Why a secret gave no text.
@@ -47,7 +49,8 @@ fn describe(error: &SdkError<GetSecretValueError>) -> String {
 pub async fn read_secret(id: &str) -> Result<SecretString, SecretError> {
     let fail = |problem| SecretError { id: id.to_owned(), problem };
     let client = aws_sdk_secretsmanager::Client::new(sdk_config().await);
-    let secret = client.get_secret_value().secret_id(id).send().await;
+    // Boxed, or the future of every caller would nest deeper than rustc allows.
+    let secret = Box::pin(client.get_secret_value().secret_id(id).send()).await;
     let secret = secret.map_err(|error| fail(Problem::Call(error.into())))?;
     let binary = secret.secret_binary().map(AsRef::as_ref);
     let bytes = secret.secret_string().map(str::as_bytes).or(binary);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::Response;
+use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use kube::client::{Body, ConfigExt};
@@ -23,10 +24,14 @@ pub(super) fn connect(config: &kube::Config) -> Result<kube::Client, Credentials
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        tcp.set_connect_timeout(config.connect_timeout);
         tcp.set_keepalive(Some(Duration::from_secs(30)));
+        // Around TLS too, for a command whose calls have no deadline of their own.
+        let mut connector =
+            TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+        connector.set_connect_timeout(config.connect_timeout);
+        connector.set_write_timeout(config.write_timeout);
         let https = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
-            .build::<_, Body>(config.rustls_https_connector_with_connector(tcp)?);
+            .build::<_, Body>(connector);
         let service = ServiceBuilder::new()
             .layer(config.base_uri_layer())
             .option_layer(config.auth_layer()?)
@@ -67,4 +72,22 @@ fn unreachable(error: kube::Error) -> ClusterError {
         kube::Error::Service(cause) => with_causes(&**cause),
         _ => with_causes(&error),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_that_never_answers_the_handshake_is_given_up() {
+        crate::tls::install_provider();
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("https://{}", silent.local_addr().unwrap());
+        let mut config = kube::Config::new(url.parse().unwrap());
+        config.connect_timeout = Some(Duration::from_millis(10));
+        let client = connect(&config).unwrap();
+        let reply = tokio::time::timeout(Duration::from_secs(60), client.apiserver_version()).await;
+        let error = unreachable(reply.expect("the client gives up first").unwrap_err());
+        assert!(error.to_string().ends_with("deadline has elapsed"), "{error}");
+    }
 }

@@ -90,7 +90,8 @@ impl SessionCache {
         if matches!(self.credentials, Credentials::Secret { .. })
             && let Some(login) = signed.auth_info.exec.take().as_ref().and_then(EksLogin::parse)
         {
-            signed.auth_info.token = Some(login.token().await.map_err(CredentialsError::EksToken)?);
+            signed.auth_info.token =
+                Some(Box::pin(login.token()).await.map_err(CredentialsError::EksToken)?);
         }
         let (client, now) = (connect(&signed)?, SystemTime::now());
         Ok(Session {

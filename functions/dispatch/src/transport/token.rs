@@ -70,8 +70,7 @@ impl Token {
     }
 
     async fn read_header(&self) -> Result<HeaderValue, TokenError> {
-        // Unboxed, the SDK's future makes a review's future too deeply nested to compile.
-        let text = Box::pin(read_secret(&self.secret)).await?;
+        let text = read_secret(&self.secret).await?;
         let token = Some(text.expose_secret().trim()).filter(|token| !token.is_empty());
         let header = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
         let mut header =
