@@ -4,7 +4,8 @@ Description: Ravelin, Kubernetes admission webhooks that run outside the cluster
 
 # An endpoint stands here under its name in PascalCase: one line each in Parameters, Mappings, the
 # check's Switches and a registration's Functions, and its function at the end of Resources. Its role
-# and its logs follow from the list.
+# and its logs follow from the list. Its section goes into RAVELIN_SECTIONS, and its AWS_PERMISSIONS
+# into a policy such as DispatchTokensPolicy. A function from another workspace needs its own CodeUri.
 
 Parameters:
   PodSecurity: {Type: String, AllowedValues: ["true", "false"], Default: "true", Description: Deploy pod-security}
@@ -211,6 +212,7 @@ Globals:
     Environment:
       Variables:
         RAVELIN_CONFIG: /opt/ravelin.yaml
+        RAVELIN_SECTIONS: podSecurity,fluentPVC,controllerMesh,dispatch,gameServers
         RAVELIN_KUBECONFIG_SECRET: !Sub ${AWS::StackName}/kubeconfig/{cluster}
         RAVELIN_EXPOSURE: !If [Private, private, internet]
         RAVELIN_METRICS_NAMESPACE: !Sub Ravelin/${AWS::StackName}

@@ -29,12 +29,20 @@ pub fn read_text(path: &Path) -> Result<String, ReadError> {
 
 /// Like [`read_text`], for standard input or a secret.
 pub fn read_text_from(source: impl Read) -> Result<String, ReadError> {
-    let mut bytes = Vec::new();
-    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(ReadError::TooLarge);
-    }
+    let bytes = read_bytes(source)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     // The YAML parser takes a NUL for the end, and would pass over the rest in silence.
     if is_malformed || text.contains('\0') { Err(ReadError::NotText) } else { Ok(text.into()) }
+}
+
+/// Like [`read_text`], but a byte that is no text is replaced. Around its blocks, a PEM file may have
+/// anything, such as a name in Latin-1.
+pub fn read_pem(path: &Path) -> Result<String, ReadError> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(File::open(path)?)?).0.into())
+}
+
+fn read_bytes(source: impl Read) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
 }

@@ -92,6 +92,14 @@ crate::view! {
 }
 
 impl Metadata {
+    /// The first owner that is marked as the controller.
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+}
+
+#[cfg(feature = "unstable")]
+impl Metadata {
     /// The label's value, which is empty if there is no such label.
     pub fn label(&self, key: &str) -> &str {
         self.labels.get(key).map_or("", String::as_str)
@@ -105,11 +113,6 @@ impl Metadata {
     /// Whether the object is being deleted.
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
-    }
-
-    /// The first owner that is marked as the controller.
-    pub fn controller(&self) -> Option<&OwnerReference> {
-        self.owner_references.iter().find(|owner| owner.controller)
     }
 
     /// The item of `ownerReferences` that makes this object, of this kind, another's controller.
@@ -139,6 +142,14 @@ pub struct OwnerReference {
     rest: Option<Box<OwnerFields>>,
 }
 
+impl OwnerReference {
+    /// Reads one owner. Every [`view!`](crate::view!) has such a function beside the trait's.
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        <Self as Deserialize>::deserialize(input)
+    }
+}
+
+#[cfg(feature = "unstable")]
 impl OwnerReference {
     /// The owner's group and version, such as `apps/v1`.
     pub fn api_version(&self) -> &str {
@@ -202,7 +213,7 @@ impl std::ops::Deref for Strings {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "unstable"))]
 mod tests {
     use super::*;
 

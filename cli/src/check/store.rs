@@ -53,6 +53,10 @@ impl Store {
 
 /// Offline there is no discovery, so a resource's name is guessed from its kind.
 pub fn plural_of(kind: &str) -> String {
+    // kube reads the letter before a final y, and overflows if there is none.
+    if kind.len() < 2 {
+        return kind.to_lowercase() + "s";
+    }
     ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
 }
 

@@ -38,7 +38,7 @@ impl Checker {
         if !creation.is_pod() && self.chain.has_rule_for(creation.api_version, creation.kind) {
             admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
             let pod = crate::workload::pod(workload.kind, admission.object.take());
-            admission.object = pod.map_or(Value::Null, |pod| in_namespace(pod, manifest));
+            admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
         }
         let as_pod = Creation { api_version: "v1", kind: "Pod", ..creation };
         let mut admission = self.chain.run(admission, as_pod).await;
@@ -145,7 +145,8 @@ fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
     let mut faults = fields::faults(&object, kind.template);
     let has_containers = |pod: &Value| pod["spec"]["containers"].get(0).is_some();
     let is_clean = faults.iter().all(|fault| fault.severity == Severity::Warning);
-    let pod = crate::workload::pod(kind, object).filter(has_containers);
+    let pod =
+        crate::workload::pod(kind, object).filter(has_containers).map(|pod| as_new(pod, manifest));
     // A wrong type has been reported above, and may leave too little to judge.
     let pod = pod.filter(|pod| is_clean || Pod::deserialize(pod).is_ok());
     if pod.is_none() && is_clean {
@@ -154,10 +155,14 @@ fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
         faults.push(fields::Fault { path: path.collect(), severity, problem });
     }
     problems.extend(faults.iter().map(|fault| fault.locate(file, node)));
-    pod.map(|pod| in_namespace(pod, manifest))
+    pod
 }
 
-fn in_namespace(mut pod: Value, manifest: &Manifest) -> Value {
+/// The apiserver sets these fields, so a mistake in them must not keep the pod from being judged.
+fn as_new(mut pod: Value, manifest: &Manifest) -> Value {
+    if let Some(metadata) = pod["metadata"].as_object_mut() {
+        metadata.retain(|key, _| key != "resourceVersion" && key != "deletionTimestamp");
+    }
     pod["metadata"]["namespace"] = json!(manifest.namespace);
     pod
 }

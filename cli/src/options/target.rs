@@ -9,7 +9,7 @@ use shared::quote::Quoted;
 
 use super::values::dns_label;
 use crate::exit::usage;
-use crate::file::read_text;
+use crate::file::{read_pem, read_text};
 
 #[derive(clap::Args)]
 pub struct TargetArgs {
@@ -59,7 +59,7 @@ impl TargetArgs {
 
 /// The bundle is stored where many can read it, so a file with a key in it is refused.
 fn read_ca_bundle(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let pem = read_text(path)?;
+    let pem = read_pem(path)?;
     let problem = if pem.contains("PRIVATE KEY") {
         "holds a private key"
     } else if CertificateDer::from_pem_slice(pem.as_bytes()).is_err() {

@@ -20,7 +20,8 @@ pub struct Row<'a> {
     /// The level that `blockers` stand in the way of.
     next: Option<&'static str>,
     blockers: Vec<Owner<'a>>,
-    void_exceptions: Option<VoidExceptions>,
+    #[serde(rename = "voidExceptions")]
+    overruled_exceptions: Option<Overruled>,
 }
 
 #[derive(Serialize)]
@@ -36,14 +37,14 @@ fn texts<S: serde::Serializer>(texts: &[std::rc::Rc<str>], out: S) -> Result<S::
 }
 
 #[derive(Serialize)]
-struct VoidExceptions {
+struct Overruled {
     problem: String,
     remedy: String,
 }
 
 impl Row<'_> {
     pub fn is_at_risk(&self) -> bool {
-        self.fails_enforced || self.void_exceptions.is_some()
+        self.fails_enforced || self.overruled_exceptions.is_some()
     }
 }
 
@@ -68,9 +69,8 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
                     violations,
                 })
                 .collect(),
-            void_exceptions: overruled.map(|OverruledExceptions { problem, remedy, .. }| {
-                VoidExceptions { problem, remedy }
-            }),
+            overruled_exceptions: overruled
+                .map(|OverruledExceptions { problem, remedy, .. }| Overruled { problem, remedy }),
         }
     };
     survey.namespaces.iter().map(row).collect()
@@ -133,7 +133,7 @@ fn details(page: &mut Page, row: &Row) {
         let problem = "some workloads fail the level in force, so their next pods are refused";
         page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
     }
-    if let Some(VoidExceptions { problem, remedy }) = &row.void_exceptions {
+    if let Some(Overruled { problem, remedy }) = &row.overruled_exceptions {
         page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
         page.line(&[(GOOD, "  remedy   "), (PLAIN, remedy)]);
     }

@@ -13,7 +13,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SerialNumber,
 };
-use shared::file::read_text;
+use shared::file::read_pem;
 use time::{Duration, OffsetDateTime};
 use x509_parser::extensions::GeneralName;
 use x509_parser::pem::parse_x509_pem;
@@ -79,7 +79,7 @@ impl Authority {
 
     /// Fails if the certificate is missing or unreadable, or has to be renewed.
     fn check_current(&self, ca: &str, key: &KeyPair, now: OffsetDateTime) -> anyhow::Result<()> {
-        let text = read_text(&self.directory.join(CERTIFICATE))?.into_bytes();
+        let text = read_pem(&self.directory.join(CERTIFICATE))?.into_bytes();
         let (_, pem) = parse_x509_pem(&text)?;
         let certificate = pem.parse_x509()?;
         let names = certificate.subject_alternative_name()?.context("no hosts are named")?;
@@ -115,7 +115,7 @@ impl Authority {
         {
             return Err(failed.error).context(name.to_owned());
         }
-        read_text(&path).context(name.to_owned())
+        read_pem(&path).context(name.to_owned())
     }
 
     /// A complete file that only its owner can read, ready to be renamed into place.

@@ -16,7 +16,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::authority::{self, Authority};
 use crate::exit::usage;
-use crate::file::read_text;
+use crate::file::read_pem;
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -153,7 +153,7 @@ impl Files {
         let (certificate, key) = (self.certificate.display(), self.key.display());
         let chain = read_certificates(&self.certificate)?;
         // The parser's own error can quote a line of the key.
-        let private = PrivateKeyDer::from_pem_slice(read_text(&self.key)?.as_bytes());
+        let private = PrivateKeyDer::from_pem_slice(read_pem(&self.key)?.as_bytes());
         let private = private.ok().with_context(|| format!("{key} holds no PEM private key"))?;
         CertifiedKey::from_der(chain, private, &provider())
             .with_context(|| format!("cannot use {certificate} with {key}"))
@@ -161,7 +161,7 @@ impl Files {
 }
 
 fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let pem = read_text(path)?;
+    let pem = read_pem(path)?;
     let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
     chain
         .filter(|chain| !chain.is_empty())

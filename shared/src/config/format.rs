@@ -30,7 +30,9 @@ pub struct SectionFormat {
 pub enum Sections {
     /// Every one, as a command and the registrar do. Any other key is an error.
     All(Vec<SectionFormat>),
-    /// Only its own, as a function does. It passes over what can be another family's section.
+    /// Its own, and the names of the others, as a deployed function does. Any other key is an error.
+    Named(SectionFormat, Vec<String>),
+    /// Only its own. It passes over what can be another family's section.
     Own(SectionFormat),
 }
 
@@ -46,11 +48,11 @@ impl Sections {
         Self::All(all)
     }
 
-    /// Those that are known.
+    /// Those whose format is known.
     pub fn known(&self) -> &[SectionFormat] {
         match self {
             Self::All(all) => all,
-            Self::Own(own) => std::slice::from_ref(own),
+            Self::Named(own, _) | Self::Own(own) => std::slice::from_ref(own),
         }
     }
 }

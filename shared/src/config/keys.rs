@@ -1,6 +1,6 @@
 //! Refuses the keys that are neither common ones nor sections.
 //!
-//! A function knows one section, and the file holds other families' too. It refuses every key that
+//! A function that is not told the other families' sections has to guess. It refuses every key that
 //! was probably meant for itself, since ignoring that would weaken its verdicts.
 
 use serde_json::Value;
@@ -9,8 +9,9 @@ use super::document::{ConfigError, Document};
 use super::format::{SectionFormat, Sections};
 use super::place::Place;
 
-pub(super) const TOP_LEVEL_KEYS: &[&str] = &["apiVersion", "kind", "callers", "clusters"];
-pub(super) const CLUSTER_KEYS: &[&str] = &["context", "callers"];
+const CALLERS: &str = "callers";
+pub(super) const TOP_LEVEL_KEYS: &[&str] = &["apiVersion", "kind", CALLERS, "clusters"];
+pub(super) const CLUSTER_KEYS: &[&str] = &["context", CALLERS];
 
 /// Checks the map at `place`, which may hold the `common` keys beside the sections.
 pub(super) fn check_keys(
@@ -19,12 +20,17 @@ pub(super) fn check_keys(
     common: &[&str],
     sections: &Sections,
 ) -> Result<(), ConfigError> {
-    let names = sections.known().iter().map(|section| section.name);
-    let known: Vec<_> = common.iter().copied().chain(names).collect();
+    let mut known = common.to_vec();
+    if let Sections::Named(_, names) = sections {
+        known.extend(names.iter().map(String::as_str));
+    }
+    for section in sections.known() {
+        known.extend((!known.contains(&section.name)).then_some(section.name));
+    }
     for key in document.keys(place)?.filter(|key| !known.contains(key)) {
         let place = place.key(key);
-        let is_map = document.at(&place).is_some_and(|it| it.is_object() || it.is_null());
-        if !matches!(sections, Sections::Own(own) if is_map && !is_reserved(key, own)) {
+        let value = document.at(&place).unwrap_or(&Value::Null);
+        if !matches!(sections, Sections::Own(own) if may_be_other_section(key, value, own)) {
             let problem = format!("unknown key, expected one of {}", known.join(", "));
             return Err(document.error(&place, problem));
         }
@@ -32,17 +38,24 @@ pub(super) fn check_keys(
     Ok(())
 }
 
+fn may_be_other_section(key: &str, value: &Value, own: &SectionFormat) -> bool {
+    let wraps_what_is_read = [own.name, CALLERS].iter().any(|name| value.get(name).is_some());
+    (value.is_object() || value.is_null()) && !wraps_what_is_read && !is_reserved(key, own)
+}
+
 /// Whether a function with the section `own` takes `key` for a mistake, and not for another section:
 /// it is close to a key that the function reads, or is a setting of `own` that lost its indentation.
 pub fn is_reserved(key: &str, own: &SectionFormat) -> bool {
+    let plain = |name: &str| name.replace(['-', '_', ' '], "").to_lowercase();
+    let written = plain(key);
     let mut read = TOP_LEVEL_KEYS.iter().chain(CLUSTER_KEYS).chain([&own.name]);
-    read.any(|name| is_misspelling(key, name))
+    read.any(|name| is_misspelling(&written, &plain(name)))
+        || [own.name, CALLERS].iter().any(|name| written.contains(&plain(name)))
         || own.schema.parse::<Value>().is_ok_and(|schema| schema["properties"].get(key).is_some())
 }
 
-/// Case, hyphens and underscores aside, one slip in a short name or two in a long one.
+/// One slip in a short name, or two in a long one.
 fn is_misspelling(key: &str, name: &str) -> bool {
-    let [key, name] = [key, name].map(|text| text.replace(['-', '_', ' '], "").to_lowercase());
     let slips = if name.len() < 8 { 1 } else { 2 };
-    key.len().abs_diff(name.len()) <= slips && strsim::osa_distance(&key, &name) <= slips
+    key.len().abs_diff(name.len()) <= slips && strsim::osa_distance(key, name) <= slips
 }

@@ -60,8 +60,15 @@ async fn serve(endpoint: Endpoint) -> Result<(), Error> {
 }
 
 fn pipeline(endpoint: Endpoint) -> Result<Pipeline, Error> {
+    let sections = match variable("RAVELIN_SECTIONS") {
+        Some(names) => {
+            let names = names.split(',').map(|name| name.trim().to_owned());
+            Sections::Named(endpoint.section, names.collect())
+        }
+        None => Sections::Own(endpoint.section),
+    };
     let path = variable("RAVELIN_CONFIG").map(PathBuf::from);
-    let configuration = Configuration::load(path.as_deref(), &Sections::Own(endpoint.section))?;
+    let configuration = Configuration::load(path.as_deref(), &sections)?;
     let exposure = match variable("RAVELIN_EXPOSURE").as_deref() {
         Some("private") => Exposure::Private,
         Some("network") | None => Exposure::Network,

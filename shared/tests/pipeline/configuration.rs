@@ -120,7 +120,18 @@ fn a_function_passes_over_other_sections_but_not_over_what_was_meant_for_it() {
     let own = Sections::Own(Endpoint::of::<Puppet>().section);
     let read = |settings: &str| Configuration::parse(&format!("{HEADER}{settings}"), &own);
     read("puppet: {}\nother: {a: 1}\nthird:\nclusters: {a: {other: {}}}").unwrap();
-    for key in ["pupet: {}", "Puppet: {}", "pup-pets:", "caller: {}", "names:", "other: true"] {
+    for key in [
+        "pupet: {}",
+        "Puppet: {}",
+        "pup-pets:",
+        "caller: {}",
+        "names:",
+        "other: true",
+        "puppetConfig: {}",
+        "allowedCallers: {}",
+        "overrides: {puppet: {}}",
+        "prod: {callers: {}}",
+    ] {
         let name = key.split(':').next().unwrap();
         for (settings, place) in
             [(key.to_owned(), ""), (format!("clusters: {{a: {{ {key} }} }}"), "clusters.a.")]

@@ -40,6 +40,24 @@ fn its_section_is_known_to_its_own_command_only() {
 }
 
 #[test]
+fn a_function_that_is_told_the_sections_refuses_every_other_key() {
+    let config = config_file(json!({"podSecurity": {}, "requireOwner": {}}));
+    let mut refusing = programs::command(programs::binary("pod-security"));
+    refusing.env("RAVELIN_CONFIG", &config).env("RAVELIN_SECTIONS", "podSecurity,dispatch");
+    let output = process::run(&mut refusing);
+    let known = "apiVersion, kind, callers, clusters, podSecurity, dispatch";
+    assert_mentions(
+        &output.stdout,
+        &format!(r#"requireOwner: unknown key, expected one of {known}""#),
+    );
+    output.failure(1);
+
+    let told = Environment::new().config(&config).set("RAVELIN_SECTIONS", "dispatch, requireOwner");
+    let review = Review::create("any", generate::restricted_pod("web"));
+    assert_allowed(&function(&told).review(PATH, &review));
+}
+
+#[test]
 fn a_built_in_function_starts_beside_its_section_and_not_beside_a_misspelt_one() {
     let config = config_file(json!({"podSecurity": {}, "requireOwner": {}}));
     let review = Review::create("any", generate::restricted_pod("web"));

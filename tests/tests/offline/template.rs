@@ -290,6 +290,16 @@ fn further_policies_give_each_role_the_permissions_that_its_endpoint_declares() 
 }
 
 #[test]
+fn sam_and_cargo_lambda_tell_the_functions_every_section() {
+    let sections = Catalog::builtin().sections();
+    let names = Vec::from_iter(sections.known().iter().map(|section| section.name)).join(",");
+    let variables = PUBLIC.properties("PodSecurityFunction")["Environment"]["Variables"].take();
+    assert_eq!(variables["RAVELIN_SECTIONS"], names);
+    let manifest = scratch::read(&programs::repository().join("Cargo.toml"));
+    assert_mentions(&manifest, &format!("\nRAVELIN_SECTIONS = \"{names}\"\n"));
+}
+
+#[test]
 fn the_check_comes_first_and_a_registration_last() {
     assert_eq!(PUBLIC.ids("Custom::RavelinRegistration"), ["Registrationdev1", "Registrationprod"]);
     for stack in [&*PUBLIC, &PRIVATE, &MUTUAL_TLS] {

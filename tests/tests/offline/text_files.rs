@@ -68,6 +68,20 @@ fn serve_takes_its_certificate_key_and_client_authority() {
 }
 
 #[test]
+fn a_pem_file_may_have_latin_1_outside_its_blocks() {
+    let Certificates { ca_file, cert_file, key_file } = Certificates::generate();
+    let [cert_file, key_file] = [cert_file, key_file].map(|file| {
+        scratch::file(
+            "named",
+            [b"friendlyName: M\xfcller\n", scratch::read(&file).as_bytes()].concat(),
+        )
+    });
+    let launch =
+        Server::on(&no_cluster()).certificates(&Certificates { ca_file, cert_file, key_file });
+    assert_eq!(launch.start_unready().get("/healthz").body, "ok");
+}
+
+#[test]
 fn onboard_keeps_a_saved_token_and_does_not_edit_a_configuration_in_utf_16() {
     let onboard = |config: &Path, folder: &Path| {
         let flags = ["--config", scratch::text(config), "--folder", scratch::text(folder)];

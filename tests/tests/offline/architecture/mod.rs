@@ -64,7 +64,9 @@ fn files_with(is_found: impl Fn(&str) -> bool) -> Vec<String> {
     let mut files = Vec::new();
     for Package { folder, sources, .. } in PACKAGES.iter() {
         for (name, text) in sources {
-            let lines = text.lines().take_while(|line| *line != "#[cfg(test)]");
+            let lines = text.lines().take_while(|line| {
+                !line.starts_with("#[cfg(test") && !line.starts_with("#[cfg(all(test")
+            });
             files.extend(
                 lines.filter(|line| is_found(line)).map(|_| format!("{folder}/src/{name}")),
             );
@@ -155,7 +157,7 @@ fn each_piece_of_plumbing_is_in_one_place() {
         ("continue_token", &["cli/src/paging.rs"]),
         ("\"CronJob\"", &["shared/src/workload.rs"]),
         ("struct Meta", &["shared/src/view.rs"]),
-        ("File::open(", &["shared/src/file.rs"]),
+        ("File::open(", &["shared/src/file.rs"; 2]),
         // `onboard` has to know the bytes of the file that its steps will edit.
         ("fs::read(", &["cli/src/onboard/entry.rs"]),
         ("fs::read_to_string(", &[]),
@@ -169,11 +171,15 @@ fn each_piece_of_plumbing_is_in_one_place() {
 #[test]
 fn names_that_were_metaphors_stay_gone() {
     let metaphors = [
-        "arrival", "ballot", "duty", "namesake", "passage", "patrol", "recipe", "roster", "seat",
-        "seats", "tally", "vital",
+        "arrival", "ballot", "duty", "namesake", "passage", "patrol", "recipe", "room", "roster",
+        "standing", "turn", "void", "seat", "seats", "tally", "vital",
     ];
     let files = files_with(|line| {
         let code = line.split(['/', '"']).next().unwrap_or_default();
+        let code = code.chars().fold(String::new(), |spaced, letter| {
+            let is_new_word = letter.is_uppercase() && spaced.ends_with(char::is_lowercase);
+            format!("{spaced}{}{letter}", if is_new_word { " " } else { "" })
+        });
         let mut words = code.split(|it: char| !it.is_alphabetic());
         words.any(|word| metaphors.iter().any(|metaphor| word.eq_ignore_ascii_case(metaphor)))
     });

@@ -85,3 +85,18 @@ fn check_runs_the_fix_which_forbids_root_only_where_it_is_not_stated() {
         list(&report["results"][1]["violations"]).iter().map(|it| &it["check"]).collect();
     assert_eq!(checks, ["runAsNonRoot", "runAsUser"]);
 }
+
+#[test]
+fn a_mistake_in_what_the_apiserver_sets_hides_no_violation() {
+    for field in ["resourceVersion: 12", "namespace: 123", "deletionTimestamp: 1"] {
+        let pod = privileged_if("true").replace("name: web", &format!("name: web, {field}"));
+        let (code, report) = check_json(pod, BASELINE);
+        assert_eq!((code, details(&report["results"][0])), (2, PRIVILEGED.to_owned()), "{field}");
+    }
+}
+
+#[test]
+fn a_kind_of_one_letter_is_skipped_like_any_other() {
+    let (code, report) = check_json(r#"{"apiVersion": "a.example/v1", "kind": "Y"}"#, &[]);
+    assert_eq!((code, &report["skipped"]), (0, &json!({"Y": 1})));
+}
