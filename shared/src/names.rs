@@ -16,6 +16,11 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_part)
 }
 
+/// The group and the version of an `apiVersion`. The core group is empty.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
 fn is_dns_part(part: &str) -> bool {
     !part.is_empty()
         && !part.starts_with('-')

@@ -1,5 +1,7 @@
 //! The built-in kinds that are a pod, or hold the template of one.
 
+use crate::names::split_api_version;
+
 /// One such kind, in the only version that clusters serve.
 #[derive(Debug)]
 pub struct Kind {
@@ -40,6 +42,6 @@ impl Kind {
 
     /// The API group, which is empty for the core group.
     pub fn group(&self) -> &'static str {
-        self.api_version.split_once('/').map_or("", |(group, _version)| group)
+        split_api_version(self.api_version).0
     }
 }

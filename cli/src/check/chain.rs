@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use shared::description::{Hook, Stage};
 use shared::matching::rule_matches;
+use shared::names::split_api_version;
 use shared::selector::{self, NAME_LABEL};
 use shared::view::{StringMap, Strings};
 use shared::{Context, Instance, Request, Webhook};
@@ -60,7 +61,8 @@ impl Chain {
         let offline = self.0.iter().filter(|instance| instance.runs_offline());
         let mut rules = offline.flat_map(|it| it.description.hooks()).flat_map(|hook| &hook.rules);
         // Offline, every kind but Namespace is taken to be namespaced.
-        rules.any(|rule| rule_matches(rule, &request(api_version, kind, "any")))
+        let request = request(api_version, kind, "any");
+        rules.any(|rule| rule_matches(rule, &request))
     }
 
     /// Goes on with `admission`, which for a pod may hold what was said of its workload.
@@ -156,7 +158,7 @@ impl Admission {
 
 /// The request that creates an object of this kind, without the object and its name.
 fn request(api_version: &str, kind: &str, namespace: &str) -> Request {
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = split_api_version(api_version);
     let mut request = Request::default();
     request.uid = "ravelin-check".to_owned();
     request.operation = shared::review::Operation::Create;

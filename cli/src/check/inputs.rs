@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde_json::Value;
+use shared::names::split_api_version;
 use shared::quote::Quoted;
 use shared::view::Strings;
 use shared::yaml::{self, Node};
@@ -112,7 +113,7 @@ impl Reader<'_> {
         }
 
         // The group of a custom resource has a dot, and its kind may have a built-in one's name.
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let (group, _) = split_api_version(api_version);
         let known = KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind));
         let namespace = text(node, &["metadata", "namespace"]).unwrap_or(self.default_namespace);
         if let Some(known) = known.filter(|_| !group.contains('.')) {

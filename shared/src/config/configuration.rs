@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::document::{ConfigError, Document};
 use super::format::Sections;
 use super::header;
-use super::keys::{CLUSTER_KEYS, TOP_LEVEL_KEYS, check_keys};
+use super::keys::{CLUSTER_KEYS, KeyCheck, TOP_LEVEL_KEYS};
 use super::place::Place;
 use super::section::Section;
 use crate::callers::Callers;
@@ -68,7 +68,8 @@ impl Configuration {
         header::to_current_format(&mut document, sections)?;
         let document = Arc::new(document);
         let root = Place::default();
-        check_keys(&document, &root, TOP_LEVEL_KEYS, sections)?;
+        let mut keys = KeyCheck::new(&document, sections);
+        keys.check(&root, TOP_LEVEL_KEYS)?;
         let top_level = ClusterConfig::new(DEFAULT_CLUSTER, &document, vec![root.clone()])?;
 
         let listing = root.key("clusters");
@@ -82,7 +83,7 @@ impl Configuration {
             if !is_dns_label(name) {
                 return Err(document.error(&place, "a cluster's name must be a DNS label"));
             }
-            check_keys(&document, &place, CLUSTER_KEYS, sections)?;
+            keys.check(&place, CLUSTER_KEYS)?;
             clusters.push(ClusterConfig::new(name, &document, vec![root.clone(), place])?);
         }
         check_tokens(&clusters)?;

@@ -3,6 +3,8 @@
 //! A function that is not told the other families' sections has to guess. It refuses every key that
 //! was probably meant for itself, since ignoring that would weaken its verdicts.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::document::{ConfigError, Document};
@@ -13,34 +15,46 @@ const CALLERS: &str = "callers";
 pub(super) const TOP_LEVEL_KEYS: &[&str] = &["apiVersion", "kind", CALLERS, "clusters"];
 pub(super) const CLUSTER_KEYS: &[&str] = &["context", CALLERS];
 
-/// Checks the map at `place`, which may hold the `common` keys beside the sections.
-pub(super) fn check_keys(
-    document: &Document,
-    place: &Place,
-    common: &[&str],
-    sections: &Sections,
-) -> Result<(), ConfigError> {
-    let mut known = common.to_vec();
-    if let Sections::Named(_, names) = sections {
-        known.extend(names.iter().map(String::as_str));
-    }
-    for section in sections.known() {
-        known.extend((!known.contains(&section.name)).then_some(section.name));
-    }
-    for key in document.keys(place)?.filter(|key| !known.contains(key)) {
-        let place = place.key(key);
-        let value = document.at(&place).unwrap_or(&Value::Null);
-        if !matches!(sections, Sections::Own(own) if may_be_other_section(key, value, own)) {
-            let problem = format!("unknown key, expected one of {}", known.join(", "));
-            return Err(document.error(&place, problem));
-        }
-    }
-    Ok(())
+/// Checks the keys of one document.
+pub(super) struct KeyCheck<'a> {
+    document: &'a Document,
+    sections: &'a Sections,
+    /// What [`is_reserved`] said of each key. It parses a schema, and every cluster may repeat a key.
+    reserved: HashMap<&'a str, bool>,
 }
 
-fn may_be_other_section(key: &str, value: &Value, own: &SectionFormat) -> bool {
-    let wraps_what_is_read = [own.name, CALLERS].iter().any(|name| value.get(name).is_some());
-    (value.is_object() || value.is_null()) && !wraps_what_is_read && !is_reserved(key, own)
+impl<'a> KeyCheck<'a> {
+    pub(super) fn new(document: &'a Document, sections: &'a Sections) -> Self {
+        Self { document, sections, reserved: HashMap::new() }
+    }
+
+    /// Checks the map at `place`, which may hold the `common` keys beside the sections.
+    pub(super) fn check(&mut self, place: &Place, common: &[&str]) -> Result<(), ConfigError> {
+        let Self { document, sections, .. } = *self;
+        let mut known = common.to_vec();
+        if let Sections::Named(_, names) = sections {
+            known.extend(names.iter().map(String::as_str));
+        }
+        for section in sections.known() {
+            known.extend((!known.contains(&section.name)).then_some(section.name));
+        }
+        for key in document.keys(place)?.filter(|key| !known.contains(key)) {
+            let place = place.key(key);
+            if !self.may_be_other_section(key, document.at(&place).unwrap_or(&Value::Null)) {
+                let problem = format!("unknown key, expected one of {}", known.join(", "));
+                return Err(document.error(&place, problem));
+            }
+        }
+        Ok(())
+    }
+
+    fn may_be_other_section(&mut self, key: &'a str, value: &Value) -> bool {
+        let Sections::Own(own) = self.sections else { return false };
+        let wraps_what_is_read = [own.name, CALLERS].iter().any(|name| value.get(name).is_some());
+        (value.is_object() || value.is_null())
+            && !wraps_what_is_read
+            && !*self.reserved.entry(key).or_insert_with(|| is_reserved(key, own))
+    }
 }
 
 /// Whether a function with the section `own` takes `key` for a mistake, and not for another section:

@@ -3,6 +3,7 @@
 use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
+use crate::names::split_api_version;
 use crate::review::Operation;
 use crate::selector::NAME_LABEL;
 
@@ -68,7 +69,7 @@ impl Hook {
 
     /// Adds a rule. `api_version` is spelt as in a manifest: `v1`, `apps/v1`.
     pub fn on(mut self, operations: &[Operation], api_version: &str, resources: &[&str]) -> Self {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = split_api_version(api_version);
         self.rules.push(RuleWithOperations {
             api_groups: Some(vec![group.to_owned()]),
             api_versions: Some(vec![version.to_owned()]),
