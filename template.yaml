@@ -2,10 +2,8 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
 Description: Ravelin, Kubernetes admission webhooks that run outside the cluster they guard
 
-# An endpoint stands here under its name in PascalCase: one line each in Parameters, Mappings, the
-# check's Switches and a registration's Functions, and its function at the end of Resources. Its role
-# and its logs follow from the list. Its section goes into RAVELIN_SECTIONS, and its AWS_PERMISSIONS
-# into a policy such as DispatchTokensPolicy. A function from another workspace needs its own CodeUri.
+# `ravelin template` prints this file from the endpoints' own descriptions.
+# AWS::LanguageExtensions is here for one loop, Registrations. Nothing else depends on what it does.
 
 Parameters:
   PodSecurity: {Type: String, AllowedValues: ["true", "false"], Default: "true", Description: Deploy pod-security}
@@ -21,7 +19,7 @@ Parameters:
   Clusters:
     Type: CommaDelimitedList
     Default: ""
-    Description: The clusters of config/ravelin.yaml. Empty at first; `ravelin onboard` gives the value
+    Description: The clusters of config/ravelin.yaml. `ravelin onboard` and `offboard` keep it in samconfig.toml
   IncludeKubeSystem:
     Type: String
     AllowedValues: ["true", "false"]
@@ -147,26 +145,8 @@ Rules:
       - Assert: !Not [!Equals [!Ref DomainName, ""]]
         AssertDescription: TruststoreUri needs DomainName
 
-Mappings:
-  Endpoints:
-    All:
-      Names:
-        - PodSecurity
-        - PodSecurityFix
-        - FluentPvcMutate
-        - FluentPvcValidate
-        - ControllerMesh
-        - DispatchValidate
-        - DispatchMutate
-        - GameServerPod
-        - GameServerSet
-
 # They compare strings only: to AWS::LanguageExtensions, 0 and "0" differ.
 Conditions:
-  Fn::ForEach::Switches:
-    - Endpoint
-    - !FindInMap [Endpoints, All, Names]
-    - ${Endpoint}On: !Equals [Ref: !Sub "${Endpoint}", "true"]
   Public: !Equals [!Ref VpcEndpointId, ""]
   Private: !Not [!Condition Public]
   HasDomain: !Not [!Equals [!Ref DomainName, ""]]
@@ -179,6 +159,33 @@ Conditions:
   HasLookupRoles: !Not [!Equals [!Join ["", !Ref LookupRoleArns], ""]]
   HasRegistrarRoles: !Not [!Equals [!Join ["", !Ref RegistrarRoleArns], ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  PodSecurityOn: !Equals [!Ref PodSecurity, "true"]
+  PodSecurityPublic: !And [!Condition PodSecurityOn, !Condition Public]
+  PodSecurityPrivate: !And [!Condition PodSecurityOn, !Condition Private]
+  PodSecurityFixOn: !Equals [!Ref PodSecurityFix, "true"]
+  PodSecurityFixPublic: !And [!Condition PodSecurityFixOn, !Condition Public]
+  PodSecurityFixPrivate: !And [!Condition PodSecurityFixOn, !Condition Private]
+  FluentPvcMutateOn: !Equals [!Ref FluentPvcMutate, "true"]
+  FluentPvcMutatePublic: !And [!Condition FluentPvcMutateOn, !Condition Public]
+  FluentPvcMutatePrivate: !And [!Condition FluentPvcMutateOn, !Condition Private]
+  FluentPvcValidateOn: !Equals [!Ref FluentPvcValidate, "true"]
+  FluentPvcValidatePublic: !And [!Condition FluentPvcValidateOn, !Condition Public]
+  FluentPvcValidatePrivate: !And [!Condition FluentPvcValidateOn, !Condition Private]
+  ControllerMeshOn: !Equals [!Ref ControllerMesh, "true"]
+  ControllerMeshPublic: !And [!Condition ControllerMeshOn, !Condition Public]
+  ControllerMeshPrivate: !And [!Condition ControllerMeshOn, !Condition Private]
+  DispatchValidateOn: !Equals [!Ref DispatchValidate, "true"]
+  DispatchValidatePublic: !And [!Condition DispatchValidateOn, !Condition Public]
+  DispatchValidatePrivate: !And [!Condition DispatchValidateOn, !Condition Private]
+  DispatchMutateOn: !Equals [!Ref DispatchMutate, "true"]
+  DispatchMutatePublic: !And [!Condition DispatchMutateOn, !Condition Public]
+  DispatchMutatePrivate: !And [!Condition DispatchMutateOn, !Condition Private]
+  GameServerPodOn: !Equals [!Ref GameServerPod, "true"]
+  GameServerPodPublic: !And [!Condition GameServerPodOn, !Condition Public]
+  GameServerPodPrivate: !And [!Condition GameServerPodOn, !Condition Private]
+  GameServerSetOn: !Equals [!Ref GameServerSet, "true"]
+  GameServerSetPublic: !And [!Condition GameServerSetOn, !Condition Public]
+  GameServerSetPrivate: !And [!Condition GameServerSetOn, !Condition Private]
 
 Globals:
   Function:
@@ -191,15 +198,11 @@ Globals:
     Timeout: 30
     Layers: [!Ref Configuration]
     AutoPublishAlias: live
-    ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
-    ProvisionedConcurrencyConfig: !If
-      - Provisioned
-      - ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency
-      - !Ref AWS::NoValue
     VpcConfig: !If
       - InVpc
       - {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}
       - !Ref AWS::NoValue
+    # Here and not in each function, where the SAM CLI drops a bare Ref if the function is off.
     DeploymentPreference:
       Enabled: !Ref GradualRollout
       Type: !Ref RolloutSteps
@@ -212,7 +215,7 @@ Globals:
     Environment:
       Variables:
         RAVELIN_CONFIG: /opt/ravelin.yaml
-        RAVELIN_SECTIONS: podSecurity,fluentPVC,controllerMesh,dispatch,gameServers
+        RAVELIN_SECTIONS: "podSecurity,fluentPVC,controllerMesh,dispatch,gameServers"
         RAVELIN_KUBECONFIG_SECRET: !Sub ${AWS::StackName}/kubeconfig/{cluster}
         RAVELIN_EXPOSURE: !If [Private, private, internet]
         RAVELIN_METRICS_NAMESPACE: !Sub Ravelin/${AWS::StackName}
@@ -237,11 +240,124 @@ Resources:
 
   # --- The gateway ---
 
+  # Its routes stay in Body. Route resources need a ProtocolType, and adding that replaces an API.
   HttpApi:
-    Type: AWS::Serverless::HttpApi
+    Type: AWS::ApiGatewayV2::Api
     Condition: Public
     Properties:
-      DisableExecuteApiEndpoint: !If [MutualTls, true, false]
+      Body:
+        openapi: 3.0.1
+        info: {title: !Ref AWS::StackName, version: "1.0"}
+        servers:
+          - x-amazon-apigateway-endpoint-configuration: {disableExecuteApiEndpoint: !If [MutualTls, true, false]}
+        paths:
+          /pod-security/{proxy+}: !If
+            - PodSecurityOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /pod-security-fix/{proxy+}: !If
+            - PodSecurityFixOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFixFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /pod/mutate/{proxy+}: !If
+            - FluentPvcMutateOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcMutateFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /pod/validate/{proxy+}: !If
+            - FluentPvcValidateOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcValidateFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /mutate-pod/{proxy+}: !If
+            - ControllerMeshOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ControllerMeshFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /dispatch/validate/{proxy+}: !If
+            - DispatchValidateOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchValidateFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /dispatch/mutate/{proxy+}: !If
+            - DispatchMutateOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchMutateFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /mutate-v1-pod/{proxy+}: !If
+            - GameServerPodOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerPodFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /validate-v1alpha1-gss/{proxy+}: !If
+            - GameServerSetOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+
+  HttpApiApiGatewayDefaultStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Condition: Public
+    Properties:
+      ApiId: !Ref HttpApi
+      StageName: $default
+      AutoDeploy: true
       DefaultRouteSettings: {ThrottlingRateLimit: !Ref RateLimit, ThrottlingBurstLimit: !Ref BurstLimit}
       AccessLogSettings:
         DestinationArn: !GetAtt AccessLogs.Arn
@@ -252,7 +368,12 @@ Resources:
   AccessLogs:
     Type: AWS::Logs::LogGroup
     Condition: Public
+    # Release 0.1.0 gave this group no name. Its logs stay when an update replaces it.
+    UpdateReplacePolicy: Retain
+    DeletionPolicy: Delete
     Properties:
+      # Under any other prefix it takes a line in the account's log resource policy, which can be full.
+      LogGroupName: !Sub /aws/vendedlogs/${AWS::StackName}/${HttpApi}
       RetentionInDays: !Ref LogRetentionDays
 
   # An HTTP API's own metrics do not tell a throttled apiserver from a refused stranger.
@@ -282,7 +403,7 @@ Resources:
     Properties:
       DomainName: !Ref Domain
       ApiId: !If [Public, !Ref HttpApi, ""]
-      Stage: !If [Public, !Ref HttpApi.Stage, ""]
+      Stage: !If [Public, !Ref HttpApiApiGatewayDefaultStage, ""]
 
   DomainRecord:
     Type: AWS::Route53::RecordSet
@@ -305,19 +426,133 @@ Resources:
       AlwaysDeploy: true
       # The transform would leave a null here in a public stack, which CloudFormation refuses.
       EndpointConfiguration: {Type: PRIVATE, VPCEndpointIds: [!If [Private, !Ref VpcEndpointId, unused]]}
-      Auth:
-        ResourcePolicy:
-          CustomStatements:
-            - Effect: Allow
-              Principal: "*"
-              Action: execute-api:Invoke
-              Resource: execute-api:/*
-              Condition: {StringEquals: {aws:SourceVpce: !Ref VpcEndpointId}}
       MethodSettings:
         - ResourcePath: /*
           HttpMethod: "*"
           ThrottlingRateLimit: !Ref RateLimit
           ThrottlingBurstLimit: !Ref BurstLimit
+      DefinitionBody:
+        openapi: 3.0.1
+        info: {title: !Ref AWS::StackName, version: "1.0"}
+        x-amazon-apigateway-policy:
+          Version: "2012-10-17"
+          Statement:
+            # Condition comes last in every statement: as a first key, the transform takes it for its own.
+            - Effect: Allow
+              Principal: "*"
+              Action: execute-api:Invoke
+              Resource: execute-api:/*
+              Condition: {StringEquals: {aws:SourceVpce: !Ref VpcEndpointId}}
+        # Each second uri is for `sam local start-api`, which serves these paths and cannot follow an alias.
+        paths:
+          /pod-security/{proxy+}: !If
+            - PodSecurityOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFunction/invocations
+            - !Ref AWS::NoValue
+          /pod-security-fix/{proxy+}: !If
+            - PodSecurityFixOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFixFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFixFunction/invocations
+            - !Ref AWS::NoValue
+          /pod/mutate/{proxy+}: !If
+            - FluentPvcMutateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcMutateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcMutateFunction/invocations
+            - !Ref AWS::NoValue
+          /pod/validate/{proxy+}: !If
+            - FluentPvcValidateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcValidateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcValidateFunction/invocations
+            - !Ref AWS::NoValue
+          /mutate-pod/{proxy+}: !If
+            - ControllerMeshOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ControllerMeshFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:ControllerMeshFunction/invocations
+            - !Ref AWS::NoValue
+          /dispatch/validate/{proxy+}: !If
+            - DispatchValidateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchValidateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchValidateFunction/invocations
+            - !Ref AWS::NoValue
+          /dispatch/mutate/{proxy+}: !If
+            - DispatchMutateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchMutateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchMutateFunction/invocations
+            - !Ref AWS::NoValue
+          /mutate-v1-pod/{proxy+}: !If
+            - GameServerPodOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerPodFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerPodFunction/invocations
+            - !Ref AWS::NoValue
+          /validate-v1alpha1-gss/{proxy+}: !If
+            - GameServerSetOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerSetFunction/invocations
+            - !Ref AWS::NoValue
 
   # --- The registrar ---
 
@@ -361,32 +596,37 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/registrar/*
               - !If [HasRegistrarRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref RegistrarRoleArns}, !Ref AWS::NoValue]
 
+  # Its alias is never called. It makes SAM publish a version for each change of code, which the check watches.
   RegistrarFunction:
     Type: AWS::Serverless::Function
-    IgnoreGlobals: "*"
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: registrar}}
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: registrar}}
     Properties:
       Description: Ravelin's registrar, a CloudFormation custom resource
-      CodeUri: .
-      # Never called. It makes SAM publish a version for each change of code, which the check watches.
-      AutoPublishAlias: live
-      Handler: bootstrap
-      Runtime: provided.al2023
-      Architectures: [!Ref Architecture]
       MemorySize: 256
       Timeout: 180
       Role: !GetAtt RegistrarRole.Arn
-      Layers: [!Ref Configuration]
       LoggingConfig: {LogGroup: !Ref RegistrarLogs}
-      VpcConfig: !If
-        - InVpc
-        - {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}
-        - !Ref AWS::NoValue
+      DeploymentPreference: {Enabled: false}
       Environment:
         Variables:
-          RAVELIN_CONFIG: /opt/ravelin.yaml
           RAVELIN_REGISTRAR_SECRETS: !Sub ${AWS::StackName}/registrar
-          AWS_EC2_METADATA_DISABLED: "true"
+
+  # An exception can go unused until the day after it expires, so no review can be relied on to report it.
+  ExpirySchedule:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Has the registrar count the exceptions that are about to expire
+      ScheduleExpression: rate(1 hour)
+      Targets:
+        - {Id: registrar, Arn: !GetAtt RegistrarFunction.Arn, Input: '{"Task": "CountExpiringExceptions"}'}
+
+  ExpirySchedulePermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref RegistrarFunction
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt ExpirySchedule.Arn
 
   # Fails the deployment, before any endpoint changes, if the configuration is bad or disagrees
   # with the parameters.
@@ -430,10 +670,9 @@ Resources:
           # The registrar reads neither of the next two. They make CloudFormation call it after a
           # change of code or configuration, and delete it before anything that a review passes.
           Gateway:
-            - !If [Private, !Ref RestApi.Stage, !Ref HttpApi.Stage]
+            - !If [Private, !Ref RestApi.Stage, !Ref HttpApiApiGatewayDefaultStage]
             - !If [HasDomain, !Ref DomainMapping, ""]
             - !If [HasRecord, !Ref DomainRecord, ""]
-          # No loop here: CloudFormation takes no computed name in Fn::If.
           Functions:
             - !If [PodSecurityOn, [!Ref PodSecurityFunction.Version, !If [Private, !Ref PodSecurityFunctionReviewPermissionlive, !Ref PodSecurityFunctionReviewPermission]], []]
             - !If [PodSecurityFixOn, [!Ref PodSecurityFixFunction.Version, !If [Private, !Ref PodSecurityFixFunctionReviewPermissionlive, !Ref PodSecurityFixFunctionReviewPermission]], []]
@@ -516,6 +755,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # GradualRollout does not watch this one, or it would block the deployment that renews the exception.
+  ExpiringExceptionsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-expiring-exceptions
+      AlarmDescription: An exception is about to expire, and the pods that need it will then be refused. `ravelin status` names it
+      Namespace: !Sub Ravelin/${AWS::StackName}
+      MetricName: ravelin_expiring_exceptions
+      Statistic: Maximum
+      Period: 3600
+      EvaluationPeriods: 1
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -525,6 +780,10 @@ Resources:
             "SEARCH('{\"Ravelin/${AWS::StackName}\",endpoint,cluster} MetricName=\"ravelin_reviews_total\"', 'Sum', 60)"}]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Denials", "region": "${AWS::Region}", "metrics": [[{"expression":
             "SEARCH('{\"Ravelin/${AWS::StackName}\",endpoint,cluster} MetricName=\"ravelin_denials_total\"', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Would be denied without warnOnly", "region": "${AWS::Region}", "metrics": [[{"expression":
+            "SEARCH('{\"Ravelin/${AWS::StackName}\",endpoint,cluster} MetricName=\"ravelin_would_deny_total\"', 'Sum', 60)"}]]}},
+          {"type": "metric", "width": 12, "properties": {"title": "Uses of exceptions", "region": "${AWS::Region}", "metrics": [[{"expression":
+            "SEARCH('{\"Ravelin/${AWS::StackName}\",endpoint,cluster} MetricName=\"ravelin_exception_uses_total\"', 'Sum', 60)"}]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Own failures", "region": "${AWS::Region}", "metrics": [[{"expression":
             "SEARCH('{\"Ravelin/${AWS::StackName}\",endpoint,cluster} MetricName=\"ravelin_failures_total\"', 'Sum', 60)"}]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Seconds to a verdict, p99", "region": "${AWS::Region}", "metrics": [[{"expression":
@@ -532,174 +791,527 @@ Resources:
           {"type": "metric", "width": 12, "properties": {"title": "Rejected requests", "region": "${AWS::Region}", "metrics": [[{"expression":
             "SEARCH('{\"Ravelin/${AWS::StackName}\",code} MetricName=\"ravelin_rejected_requests_total\"', 'Sum', 60)"}]]}},
           {"type": "alarm", "width": 12, "properties": {"title": "Alarms", "alarms":
-            ["${FailuresAlarm.Arn}", "${GatewayErrorsAlarm.Arn}", "${GatewayThrottlesAlarm.Arn}", "${LatencyAlarm.Arn}"]}}
+            ["${FailuresAlarm.Arn}", "${GatewayErrorsAlarm.Arn}", "${GatewayThrottlesAlarm.Arn}", "${LatencyAlarm.Arn}",
+             "${ExpiringExceptionsAlarm.Arn}"]}}
         ]}
 
   # --- The endpoints ---
+  # One that is off keeps its role, which needs access to the clusters before the deployment that
+  # turns it on, or that deployment's probe fails.
 
-  # Also for an endpoint that is off: its role needs access to the clusters before the deployment
-  # that turns it on, or that deployment's probe fails.
-  Fn::ForEach::Endpoints:
-    - Endpoint
-    - !FindInMap [Endpoints, All, Names]
-    - ${Endpoint}Logs:
-        Type: AWS::Logs::LogGroup
-        Properties:
-          RetentionInDays: !Ref LogRetentionDays
-      ${Endpoint}Role:
-        Type: AWS::IAM::Role
-        # And through its role, so does the function.
-        DependsOn: ConfigurationCheck
-        Properties:
-          AssumeRolePolicyDocument:
-            Version: "2012-10-17"
-            Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
-          ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
-          Policies:
-            - PolicyName: endpoint
-              PolicyDocument:
-                Version: "2012-10-17"
-                Statement:
-                  - Effect: Allow
-                    Action: [logs:CreateLogStream, logs:PutLogEvents]
-                    Resource: {Fn::GetAtt: [!Sub "${Endpoint}Logs", Arn]}
-                  - Effect: Allow
-                    Action: secretsmanager:GetSecretValue
-                    Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
-                  - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
-
-  # Written out, because in a loop `sam build` would give them all one artifact.
-  PodSecurityFunction:
-    Type: AWS::Serverless::Function
-    Condition: PodSecurityOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: pod-security}}
-    Properties:
-      Role: !GetAtt PodSecurityRole.Arn
-      LoggingConfig: {LogGroup: !Ref PodSecurityLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/pod-security/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/pod-security/{proxy+}"}}
-
-  PodSecurityFixFunction:
-    Type: AWS::Serverless::Function
-    Condition: PodSecurityFixOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: pod-security-fix}}
-    Properties:
-      Role: !GetAtt PodSecurityFixRole.Arn
-      LoggingConfig: {LogGroup: !Ref PodSecurityFixLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/pod-security-fix/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/pod-security-fix/{proxy+}"}}
-
-  FluentPvcMutateFunction:
-    Type: AWS::Serverless::Function
-    Condition: FluentPvcMutateOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: fluent-pvc-mutate}}
-    Properties:
-      Role: !GetAtt FluentPvcMutateRole.Arn
-      LoggingConfig: {LogGroup: !Ref FluentPvcMutateLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/pod/mutate/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/pod/mutate/{proxy+}"}}
-
-  FluentPvcValidateFunction:
-    Type: AWS::Serverless::Function
-    Condition: FluentPvcValidateOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: fluent-pvc-validate}}
-    Properties:
-      Role: !GetAtt FluentPvcValidateRole.Arn
-      LoggingConfig: {LogGroup: !Ref FluentPvcValidateLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/pod/validate/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/pod/validate/{proxy+}"}}
-
-  ControllerMeshFunction:
-    Type: AWS::Serverless::Function
-    Condition: ControllerMeshOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: controller-mesh}}
-    Properties:
-      Role: !GetAtt ControllerMeshRole.Arn
-      LoggingConfig: {LogGroup: !Ref ControllerMeshLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/mutate-pod/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/mutate-pod/{proxy+}"}}
-
-  GameServerPodFunction:
-    Type: AWS::Serverless::Function
-    Condition: GameServerPodOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: game-server-pod}}
-    Properties:
-      Role: !GetAtt GameServerPodRole.Arn
-      LoggingConfig: {LogGroup: !Ref GameServerPodLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/mutate-v1-pod/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/mutate-v1-pod/{proxy+}"}}
-
-  GameServerSetFunction:
-    Type: AWS::Serverless::Function
-    Condition: GameServerSetOn
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: game-server-set}}
-    Properties:
-      Role: !GetAtt GameServerSetRole.Arn
-      LoggingConfig: {LogGroup: !Ref GameServerSetLogs}
-      AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/validate-v1alpha1-gss/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/validate-v1alpha1-gss/{proxy+}"}}
-
-  # Only the dispatchers may read the bearer tokens of downstream webhooks.
   DispatchTokensPolicy:
     Type: AWS::IAM::Policy
     Properties:
-      PolicyName: downstream-tokens
-      Roles: [!Ref DispatchValidateRole, !Ref DispatchMutateRole]
+      PolicyName: DispatchTokens
+      Roles:
+        - !Ref DispatchValidateRole
+        - !Ref DispatchMutateRole
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: secretsmanager:GetSecretValue
-            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/dispatch/*
+            Action:
+              - "secretsmanager:GetSecretValue"
+            Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/dispatch/*"
+
+  # pod-security
+
+  PodSecurityLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  PodSecurityRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt PodSecurityLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  PodSecurityFunction:
+    Type: AWS::Serverless::Function
+    Condition: PodSecurityOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: pod-security, Switch: !Ref PodSecurity}}
+    Properties:
+      Role: !GetAtt PodSecurityRole.Arn
+      LoggingConfig: {LogGroup: !Ref PodSecurityLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  PodSecurityFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: PodSecurityPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PodSecurityFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/pod-security/*
+
+  PodSecurityFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: PodSecurityPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PodSecurityFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/pod-security/*
+
+  # pod-security-fix
+
+  PodSecurityFixLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  PodSecurityFixRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt PodSecurityFixLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  PodSecurityFixFunction:
+    Type: AWS::Serverless::Function
+    Condition: PodSecurityFixOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: pod-security-fix, Switch: !Ref PodSecurityFix}}
+    Properties:
+      Role: !GetAtt PodSecurityFixRole.Arn
+      LoggingConfig: {LogGroup: !Ref PodSecurityFixLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  PodSecurityFixFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: PodSecurityFixPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PodSecurityFixFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/pod-security-fix/*
+
+  PodSecurityFixFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: PodSecurityFixPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PodSecurityFixFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/pod-security-fix/*
+
+  # fluent-pvc-mutate
+
+  FluentPvcMutateLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  FluentPvcMutateRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt FluentPvcMutateLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  FluentPvcMutateFunction:
+    Type: AWS::Serverless::Function
+    Condition: FluentPvcMutateOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: fluent-pvc-mutate, Switch: !Ref FluentPvcMutate}}
+    Properties:
+      Role: !GetAtt FluentPvcMutateRole.Arn
+      LoggingConfig: {LogGroup: !Ref FluentPvcMutateLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  FluentPvcMutateFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: FluentPvcMutatePublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref FluentPvcMutateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/pod/mutate/*
+
+  FluentPvcMutateFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: FluentPvcMutatePrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref FluentPvcMutateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/pod/mutate/*
+
+  # fluent-pvc-validate
+
+  FluentPvcValidateLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  FluentPvcValidateRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt FluentPvcValidateLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  FluentPvcValidateFunction:
+    Type: AWS::Serverless::Function
+    Condition: FluentPvcValidateOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: fluent-pvc-validate, Switch: !Ref FluentPvcValidate}}
+    Properties:
+      Role: !GetAtt FluentPvcValidateRole.Arn
+      LoggingConfig: {LogGroup: !Ref FluentPvcValidateLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  FluentPvcValidateFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: FluentPvcValidatePublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref FluentPvcValidateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/pod/validate/*
+
+  FluentPvcValidateFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: FluentPvcValidatePrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref FluentPvcValidateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/pod/validate/*
+
+  # controller-mesh
+
+  ControllerMeshLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ControllerMeshRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt ControllerMeshLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  ControllerMeshFunction:
+    Type: AWS::Serverless::Function
+    Condition: ControllerMeshOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: controller-mesh, Switch: !Ref ControllerMesh}}
+    Properties:
+      Role: !GetAtt ControllerMeshRole.Arn
+      LoggingConfig: {LogGroup: !Ref ControllerMeshLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  ControllerMeshFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ControllerMeshPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ControllerMeshFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/mutate-pod/*
+
+  ControllerMeshFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: ControllerMeshPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ControllerMeshFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/mutate-pod/*
+
+  # dispatch-validate
+
+  DispatchValidateLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DispatchValidateRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt DispatchValidateLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
 
   DispatchValidateFunction:
     Type: AWS::Serverless::Function
     Condition: DispatchValidateOn
-    DependsOn: DispatchTokensPolicy
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: dispatch-validate}}
+    DependsOn:
+      - DispatchTokensPolicy
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: dispatch-validate, Switch: !Ref DispatchValidate}}
     Properties:
       Role: !GetAtt DispatchValidateRole.Arn
       LoggingConfig: {LogGroup: !Ref DispatchValidateLogs}
       AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/dispatch/validate/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/dispatch/validate/{proxy+}"}}
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  DispatchValidateFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: DispatchValidatePublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref DispatchValidateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/dispatch/validate/*
+
+  DispatchValidateFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: DispatchValidatePrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref DispatchValidateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/dispatch/validate/*
+
+  # dispatch-mutate
+
+  DispatchMutateLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DispatchMutateRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt DispatchMutateLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
 
   DispatchMutateFunction:
     Type: AWS::Serverless::Function
     Condition: DispatchMutateOn
-    DependsOn: DispatchTokensPolicy
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: dispatch-mutate}}
+    DependsOn:
+      - DispatchTokensPolicy
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: dispatch-mutate, Switch: !Ref DispatchMutate}}
     Properties:
       Role: !GetAtt DispatchMutateRole.Arn
       LoggingConfig: {LogGroup: !Ref DispatchMutateLogs}
       AutoPublishAliasAllProperties: true
-      Events: !If
-        - Private
-        - Review: {Type: Api, Properties: {RestApiId: !Ref RestApi, Method: POST, Path: "/dispatch/mutate/{proxy+}"}}
-        - Review: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi, Method: POST, Path: "/dispatch/mutate/{proxy+}"}}
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  DispatchMutateFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: DispatchMutatePublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref DispatchMutateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/dispatch/mutate/*
+
+  DispatchMutateFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: DispatchMutatePrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref DispatchMutateFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/dispatch/mutate/*
+
+  # game-server-pod
+
+  GameServerPodLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  GameServerPodRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt GameServerPodLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  GameServerPodFunction:
+    Type: AWS::Serverless::Function
+    Condition: GameServerPodOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: game-server-pod, Switch: !Ref GameServerPod}}
+    Properties:
+      Role: !GetAtt GameServerPodRole.Arn
+      LoggingConfig: {LogGroup: !Ref GameServerPodLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  GameServerPodFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: GameServerPodPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref GameServerPodFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/mutate-v1-pod/*
+
+  GameServerPodFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: GameServerPodPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref GameServerPodFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/mutate-v1-pod/*
+
+  # game-server-set
+
+  GameServerSetLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  GameServerSetRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt GameServerSetLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  GameServerSetFunction:
+    Type: AWS::Serverless::Function
+    Condition: GameServerSetOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: game-server-set, Switch: !Ref GameServerSet}}
+    Properties:
+      Role: !GetAtt GameServerSetRole.Arn
+      LoggingConfig: {LogGroup: !Ref GameServerSetLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  GameServerSetFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: GameServerSetPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref GameServerSetFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/validate-v1alpha1-gss/*
+
+  GameServerSetFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: GameServerSetPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref GameServerSetFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/validate-v1alpha1-gss/*
 
 Outputs:
   Url:
@@ -719,8 +1331,21 @@ Outputs:
     Value: !GetAtt Domain.RegionalDomainName
   RegistrarRole:
     Value: !GetAtt RegistrarRole.Arn
-  Fn::ForEach::Roles:
-    - Endpoint
-    - !FindInMap [Endpoints, All, Names]
-    - ${Endpoint}LookupRole:
-        Value: {Fn::GetAtt: [!Sub "${Endpoint}Role", Arn]}
+  PodSecurityLookupRole:
+    Value: !GetAtt PodSecurityRole.Arn
+  PodSecurityFixLookupRole:
+    Value: !GetAtt PodSecurityFixRole.Arn
+  FluentPvcMutateLookupRole:
+    Value: !GetAtt FluentPvcMutateRole.Arn
+  FluentPvcValidateLookupRole:
+    Value: !GetAtt FluentPvcValidateRole.Arn
+  ControllerMeshLookupRole:
+    Value: !GetAtt ControllerMeshRole.Arn
+  DispatchValidateLookupRole:
+    Value: !GetAtt DispatchValidateRole.Arn
+  DispatchMutateLookupRole:
+    Value: !GetAtt DispatchMutateRole.Arn
+  GameServerPodLookupRole:
+    Value: !GetAtt GameServerPodRole.Arn
+  GameServerSetLookupRole:
+    Value: !GetAtt GameServerSetRole.Arn

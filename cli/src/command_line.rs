@@ -4,7 +4,7 @@ use catalog::Catalog;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::options::{Common, ProbeArgs};
-use crate::{check, editors, onboard, rbac, register, scan, serve, status, suspend};
+use crate::{check, editors, onboard, rbac, register, scan, serve, status, suspend, template};
 
 /// Kubernetes admission webhooks that run outside the cluster they guard.
 ///
@@ -44,6 +44,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the JSON Schema of the configuration, for editors
     Schema,
+    /// Print the stack's template.yaml, for the endpoints that this command knows
+    Template(template::Args),
 }
 
 impl Cli {
@@ -62,6 +64,7 @@ impl Cli {
             Command::Scan(args) => scan::run(catalog, common, &args).await,
             Command::Completions { shell } => editors::completions(shell, Self::command()),
             Command::Schema => editors::schema(catalog),
+            Command::Template(args) => template::print(catalog, &args),
         }
     }
 }

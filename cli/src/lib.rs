@@ -23,6 +23,7 @@ mod scan;
 mod serve;
 mod status;
 mod suspend;
+mod template;
 mod workload;
 
 use std::process::ExitCode;

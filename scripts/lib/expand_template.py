@@ -1,8 +1,11 @@
-"""Prints a SAM template as CloudFormation would see it after both transforms, as JSON.
+"""Prints a SAM template as JSON, after SAM's transform.
 
-Usage: expand_template.py TEMPLATE [PARAMETER=VALUE]...
+Usage: expand_template.py (parsed | plain | inlined) TEMPLATE [PARAMETER=VALUE]...
 
-Run it with the Python of the SAM CLI, whose implementations of the transforms it calls.
+How much AWS::LanguageExtensions resolves before SAM sees a template is not documented, so there are two
+extremes. `plain` expands the loop and nothing else. `inlined` is the SAM CLI's copy of that transform,
+which resolves all that it can, and wrongly turns the rest of an Fn::Sub into text. `parsed` applies no
+transform. Run it with the Python of the SAM CLI.
 """
 
 import hashlib
@@ -26,9 +29,9 @@ STACK = {
 
 def package(template: dict[str, Any], folder: Path) -> None:
     """Names artifacts as `sam deploy` does, by a digest of their content."""
-    registrar = template["Resources"]["RegistrarFunction"]["Properties"]
-    for function in (template["Globals"]["Function"], registrar):
-        if function["CodeUri"] == ".":
+    resources = [it["Properties"] for it in template["Resources"].values() if "Properties" in it]
+    for function in (template["Globals"]["Function"], *resources):
+        if not function.get("CodeUri", "s3:").startswith("s3:"):
             function["CodeUri"] = "s3://artifacts/code"
     layer = template["Resources"]["Configuration"]["Properties"]
     files = sorted(path for path in (folder / layer["ContentUri"]).rglob("*") if path.is_file())
@@ -36,14 +39,28 @@ def package(template: dict[str, Any], folder: Path) -> None:
     layer["ContentUri"] = f"s3://artifacts/{digest}"
 
 
+def expand_registrations(template: dict[str, Any], clusters: str) -> None:
+    _, _, body = template["Resources"].pop("Fn::ForEach::Registrations")
+    text = json.dumps(body["Registration&{Cluster}"])
+    for cluster in clusters.split(","):
+        resource = json.loads(text.replace('{"Ref": "Cluster"}', json.dumps(cluster)))
+        template["Resources"]["Registration" + cluster.replace("-", "")] = resource
+
+
 def main() -> None:
-    path = Path(sys.argv[1])
+    mode, path = sys.argv[1], Path(sys.argv[2])
     template = yaml_parse(path.read_text())
-    parameters = {name: str(spec["Default"]) for name, spec in template["Parameters"].items()}
-    parameters.update(argument.partition("=")[::2] for argument in sys.argv[2:])
-    package(template, path.parent)
-    looped = expand_language_extensions(template, parameters | STACK, enabled=True)
-    json.dump(transform(looped.expanded_template, parameters, None), sys.stdout)
+    if mode != "parsed":
+        parameters = {name: str(spec["Default"]) for name, spec in template["Parameters"].items()}
+        parameters.update(argument.partition("=")[::2] for argument in sys.argv[3:])
+        package(template, path.parent)
+        if mode == "inlined":
+            looped = expand_language_extensions(template, parameters | STACK, enabled=True)
+            template = looped.expanded_template
+        else:
+            expand_registrations(template, parameters["Clusters"])
+        template = transform(template, parameters, None)
+    json.dump(template, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ pub struct Options {
     pub audit: bool,
     /// Further flags for kube-apiserver.
     pub flags: Vec<String>,
+    /// Variables for kube-apiserver.
+    pub environment: Vec<(&'static str, String)>,
     /// One of the installer's old releases, such as `1.22.4`. None has PodSecurity on by default.
     pub old_release: Option<&'static str>,
 }
@@ -86,7 +88,8 @@ impl Cluster {
             .args(["--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none"])
             .args(["--authorization-mode=RBAC", "--allow-privileged=true"])
             .arg(format!("--disable-admission-plugins={}", disabled.join(",")))
-            .args(&options.flags);
+            .args(&options.flags)
+            .envs(options.environment.clone());
         if options.old_release.is_some() {
             // Before 1.20 it would also listen on 8080, without authentication.
             command.arg("--insecure-port=0");

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
@@ -36,6 +36,10 @@ impl Process {
         if let Some(observer) = OBSERVER.get() {
             observer(&spell(command));
         }
+        Self::spawn_unobserved(command)
+    }
+
+    pub(crate) fn spawn_unobserved(command: &mut Command) -> Self {
         let name = program_name(command);
         let logs = scratch::folder(&name);
         let log = |stream| File::create(logs.join(stream)).expect("the scratch folder is writable");
@@ -99,7 +103,12 @@ impl Process {
     /// Waits for it to end.
     #[track_caller]
     pub fn finish(self) -> Output {
-        let status = wait::for_value(&format!("{} ends", self.name), || self.status());
+        self.finish_within(wait::PATIENCE)
+    }
+
+    #[track_caller]
+    pub(crate) fn finish_within(self, patience: Duration) -> Output {
+        let status = wait::within(patience, &format!("{} ends", self.name), || self.status());
         Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 

@@ -34,7 +34,12 @@ pub struct Certificates {
 impl Certificates {
     /// Makes a new set.
     pub fn generate() -> Self {
-        Self::try_generate().expect("certificates can be generated")
+        Self::for_names(&["localhost", "127.0.0.1"])
+    }
+
+    /// Makes a new set for other names.
+    pub fn for_names(names: &[&str]) -> Self {
+        Self::try_generate(names).expect("certificates can be generated")
     }
 
     /// The serving certificate in DER form. It can be a client's too.
@@ -44,13 +49,13 @@ impl Certificates {
         certificate.expect("the file holds a certificate").der().to_vec()
     }
 
-    fn try_generate() -> Result<Self, rcgen::Error> {
+    fn try_generate(names: &[&str]) -> Result<Self, rcgen::Error> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, scratch::unique("test-authority"));
         let authority = CertifiedIssuer::self_signed(authority, new_key()?)?;
         let key = new_key()?;
-        let names = ["localhost".to_owned(), "127.0.0.1".to_owned()];
+        let names = Vec::from_iter(names.iter().map(|&name| name.to_owned()));
         let certificate = CertificateParams::new(names)?.signed_by(&key, &authority)?;
 
         let folder = scratch::folder("tls");

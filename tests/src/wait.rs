@@ -14,14 +14,23 @@ pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// Polls until `attempt` gives a value.
 #[track_caller]
-pub fn for_value<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+pub fn for_value<T>(what: &str, attempt: impl FnMut() -> Option<T>) -> T {
+    within(PATIENCE, what, attempt)
+}
+
+#[track_caller]
+pub(crate) fn within<T>(
+    patience: Duration,
+    what: &str,
+    mut attempt: impl FnMut() -> Option<T>,
+) -> T {
     let started = Instant::now();
     loop {
         if let Some(value) = attempt() {
             return value;
         }
         let waited = started.elapsed();
-        assert!(waited < PATIENCE, "gave up after {PATIENCE:?} waiting until {what}");
+        assert!(waited < patience, "gave up after {patience:?} waiting until {what}");
         sleep((waited / 4).clamp(Duration::from_millis(2), Duration::from_millis(100)));
     }
 }

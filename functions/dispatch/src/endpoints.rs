@@ -11,6 +11,7 @@ pub(crate) const SCHEMA: &str = include_str!("../schema.json");
 
 /// For the secrets that `bearerTokenSecret` names.
 pub(crate) const READ_TOKENS: AwsPermission = AwsPermission::new(
+    "DispatchTokens",
     &["secretsmanager:GetSecretValue"],
     "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/dispatch/*",
 );

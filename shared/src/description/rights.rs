@@ -18,6 +18,8 @@ pub struct Right {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct AwsPermission {
+    /// Letters and digits that name its policy in the stack. Endpoints that share it share the policy.
+    pub name: &'static str,
     /// IAM actions, such as `secretsmanager:GetSecretValue`.
     pub actions: &'static [&'static str],
     /// An ARN or `*`, as `Fn::Sub` takes it: it may hold the likes of `${AWS::StackName}`.
@@ -26,7 +28,11 @@ pub struct AwsPermission {
 
 impl AwsPermission {
     /// Allows `actions` on `resource`.
-    pub const fn new(actions: &'static [&'static str], resource: &'static str) -> Self {
-        Self { actions, resource }
+    pub const fn new(
+        name: &'static str,
+        actions: &'static [&'static str],
+        resource: &'static str,
+    ) -> Self {
+        Self { name, actions, resource }
     }
 }

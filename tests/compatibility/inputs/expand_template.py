@@ -29,6 +29,8 @@ def expand(overrides):
     template = yaml_parse(Path(sys.argv[1]).read_text())
     package(template)
     parameters = {name: str(spec["Default"]) for name, spec in template["Parameters"].items()}
+    # An endpoint that is off has no route.
+    parameters |= {name: "true" for name in parameters if f"{name}Function" in template["Resources"]}
     parameters |= {"Clusters": "prod,eu-west"} | overrides
     looped = expand_language_extensions(template, parameters | STACK, enabled=True)
     return transform(looped.expanded_template, parameters, None)

@@ -122,7 +122,8 @@ pub fn step(title: &str) {
     println!("\n{}", styled("1", &format!("==> {title}")));
 }
 
-fn print_command(line: &str) {
+/// Shows a command that is about to run.
+pub fn print_command(line: &str) {
     let line = line.replace(scratch::text(scratch::root()), "$TMP");
     println!("{}", styled("2", &format!("$ {line}")));
 }

@@ -2,12 +2,14 @@
 
 mod components;
 mod controller_mesh;
+mod deploy;
 mod dispatch;
 mod fluent_pvc;
 mod game_servers;
 mod pod_security;
 mod rollout;
 
+use std::panic::UnwindSafe;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, panic, thread};
@@ -34,15 +36,15 @@ static FINISHED: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 fn main() -> ExitCode {
+    if env::args().skip(1).eq(["deploy"]) {
+        run(deploy::run);
+    }
     let Some((demo, keep)) = parse_arguments() else {
         eprintln!("usage: scripts/demo [{}] [--keep]", DEMOS.map(|(name, _)| name).join("|"));
+        eprintln!("       scripts/demo deploy");
         return ExitCode::from(2);
     };
-    env::set_current_dir(programs::repository()).expect("the repository is where it was built");
-    clean_up_on_signal();
-
-    // A failure has printed its message and the logs by the time it is caught.
-    let outcome = panic::catch_unwind(|| {
+    run(|| {
         let mut components = Components::start();
         demo(&mut components);
         FINISHED.store(true, Ordering::SeqCst);
@@ -51,8 +53,14 @@ fn main() -> ExitCode {
             park();
         }
         components::step("Cleaning up");
-    });
-    cleanup::exit(i32::from(outcome.is_err()))
+    })
+}
+
+fn run(demo: impl FnOnce() + UnwindSafe) -> ! {
+    env::set_current_dir(programs::repository()).expect("the repository is where it was built");
+    clean_up_on_signal();
+    // A failure has printed its message and the logs by the time it is caught.
+    cleanup::exit(i32::from(panic::catch_unwind(demo).is_err()))
 }
 
 fn parse_arguments() -> Option<(Demo, bool)> {

@@ -8,6 +8,7 @@ mod onboard;
 mod operations;
 mod own_endpoint;
 mod registrar;
+mod rehearsal;
 mod sam_local;
 mod stack;
 
