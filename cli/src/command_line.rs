@@ -5,6 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::options::{Common, ProbeArgs};
 use crate::{check, editors, onboard, rbac, register, scan, serve, status, suspend, template};
+use crate::{internal, offboard, validate};
 
 /// Kubernetes admission webhooks that run outside the cluster they guard.
 ///
@@ -22,6 +23,13 @@ pub struct Cli {
 enum Command {
     /// Make a cluster's tokens, and print the steps that put it behind the stack
     Onboard(onboard::Args),
+    /// Print the steps that undo `onboard`, registrations first
+    Offboard(offboard::Args),
+    /// Check the configuration of every cluster, without AWS or a cluster
+    Validate(validate::Args),
+    /// What the steps of `onboard` and `offboard` call. Any release may change it
+    #[command(subcommand, hide = true)]
+    Internal(internal::Step),
     /// Make a cluster call the endpoints, once a probe has shown that they work
     Register(register::Args),
     /// Remove every webhook configuration that Ravelin made
@@ -53,6 +61,9 @@ impl Cli {
         let common = &self.common;
         match self.command {
             Command::Onboard(args) => onboard::run(catalog, common, &args),
+            Command::Offboard(args) => offboard::run(catalog, common, &args),
+            Command::Validate(args) => validate::run(catalog, common, &args),
+            Command::Internal(step) => internal::run(catalog, common, step).await,
             Command::Register(args) => register::register(catalog, common, &args).await,
             Command::Unregister => register::unregister(catalog, common).await,
             Command::Rbac(args) => rbac::print(catalog, common, args),

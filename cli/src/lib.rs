@@ -9,21 +9,29 @@
 
 mod check;
 mod command_line;
+mod contexts;
+mod edit;
 mod editors;
+mod eks_arn;
 mod exit;
 mod file;
 mod ineffective;
+mod internal;
+mod offboard;
 mod onboard;
 mod options;
 mod output;
 mod paging;
 mod rbac;
 mod register;
+mod samconfig;
 mod scan;
+mod script;
 mod serve;
 mod status;
 mod suspend;
 mod template;
+mod validate;
 mod workload;
 
 use std::process::ExitCode;

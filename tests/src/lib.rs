@@ -38,6 +38,7 @@ pub mod port;
 pub mod process;
 pub mod procfs;
 pub mod programs;
+pub mod proxy;
 pub mod rehearsal;
 pub mod relay;
 pub mod review;

@@ -4,121 +4,149 @@
 
 mod args;
 mod entry;
-mod script;
 mod token;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use catalog::Catalog;
-use registration::rbac;
-use shared::config::Configuration;
+use registration::rbac::{self, Subject};
+use shared::Instance;
+use shared::config::{ClusterConfig, Configuration};
 
+use crate::contexts::{self, Context, Contexts};
+use crate::edit::Edit;
+use crate::eks_arn::EksArn;
 use crate::exit::usage;
 use crate::options::Common;
 use crate::output;
+use crate::script::{NAMESPACE, Script, config_file};
 pub use args::Args;
-use args::eks_cluster;
 use entry::Entry;
-use script::Script;
-
-/// Holds the service accounts of a cluster that is not on EKS.
-const NAMESPACE: &str = "ravelin";
+use token::Token;
 
 pub fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
-    let file = common
-        .config_file()
-        .ok_or_else(|| usage("give --config: the stack's is config/ravelin.yaml"))?;
-    let configuration = common.configuration(catalog)?;
-    let folder = args.folder.clone().unwrap_or_else(|| PathBuf::from(".ravelin").join(&args.name));
+    let (file, configuration) = (config_file(common)?, common.configuration(catalog)?);
+    let name = &args.target.name;
+    let listed = configuration.clusters().iter().find(|cluster| cluster.name == *name);
+    let contexts = Contexts::local(common)?;
+    let named = common.context.as_deref().or_else(|| listed?.context.as_deref());
+    let context = contexts.select(named)?;
 
-    let mut script = Script::new();
-    script.set("name", &args.name);
-    script.set("stack", &args.stack);
-    script.set("region", args.region.as_deref().unwrap_or_default());
-    script.set("config", &file.to_string_lossy());
-    script.set("folder", &folder.to_string_lossy());
-    script.set("kubeconfig", &common.kubeconfig_file().unwrap_or_default().to_string_lossy());
+    let mut script = Script::new(common, &args.target)?;
+    script.set("context", &context.name);
     if args.rotate {
-        let cluster = configuration.clusters().iter().find(|cluster| cluster.name == args.name);
-        let cluster = cluster
-            .ok_or_else(|| usage(format!("the configuration lists no cluster {}", args.name)))?;
-        let context = match common.context.as_ref().or(cluster.context.as_ref()) {
-            Some(context) => context.clone(),
-            None => current_context(common)?.0,
-        };
-        script.set("context", &context);
-        entry::rotate(catalog, &mut script, &file, cluster, &folder)?;
-        script.set("clusters", &names(&configuration));
-        script.append(include_str!("common.sh"));
-        script.append(include_str!("rotate.sh"));
-    } else {
-        let (context, cluster_name) = current_context(common)?;
-        let entry = Entry::new(catalog, args, &context, &file, &configuration, &folder)?;
-        script.set("context", &context);
-        script.set("clusters", &names(&entry.configuration));
-        onboard(catalog, &mut script, args, &entry, &cluster_name)?;
+        let unlisted = || usage(format!("the configuration lists no cluster {name}"));
+        return rotate(catalog, args, script, &file, listed.ok_or_else(unlisted)?);
     }
-    Ok(output::line(script)?)
+    if let Some(owner) = contexts.other_entry(&configuration, name, &context) {
+        let problem = contexts::taken(&context, owner);
+        // Released versions print steps for the current context even if an entry names it.
+        if named.is_some() || owner.context.as_ref() != Some(&context.name) {
+            return Err(usage(problem));
+        }
+        output::note(format_args!("warning: the steps will stop at their first check: {problem}"));
+    }
+    onboard(catalog, args, script, &file, &configuration, &context)
 }
 
 fn onboard(
     catalog: &Catalog,
-    script: &mut Script,
     args: &Args,
-    entry: &Entry,
-    kubeconfig_cluster: &str,
+    mut script: Script,
+    file: &Path,
+    configuration: &Configuration,
+    context: &Context,
 ) -> anyhow::Result<()> {
-    let eks = eks_cluster(args.eks.as_deref().unwrap_or(kubeconfig_cluster));
-    let subjects = |name: &str| match eks {
-        Some(_) => [rbac::Subject::Group(name.to_owned())],
-        None => [rbac::Subject::ServiceAccount {
-            namespace: NAMESPACE.to_owned(),
-            name: name.to_owned(),
-        }],
+    let eks: Option<EksArn> = args.eks.clone().or_else(|| context.cluster_name.parse().ok());
+    if args.bearer_token && (eks.is_some() || context.has_eks_address()) {
+        return Err(usage(
+            "an EKS apiserver cannot send a bearer token: give --source-address if its egress is \
+             customer-routed to a fixed address, or else --trust-network",
+        ));
+    }
+    let entry = Entry::new(catalog, args, &context.name, file, configuration)?;
+    let mut carried = vec!["tls-server-name"];
+    carried.extend(carries_proxy(context)?.then_some("proxy-url"));
+    let platform = match &eks {
+        Some(arn) => {
+            script.set("eks", &arn.text);
+            script.set("eks_region", &arn.region);
+            script.set("eks_name", &arn.name);
+            include_str!("eks.sh")
+        }
+        None if context.cluster.insecure_skip_tls_verify == Some(true) => {
+            return Err(usage(
+                "the context skips the check of the apiserver's certificate, which the functions \
+                 never do: give it the cluster's certificate-authority instead",
+            ));
+        }
+        None => {
+            // First, because kubectl clears `tls-server-name` when it sets the server.
+            carried.insert(0, "server");
+            script.set("namespace", NAMESPACE);
+            include_str!("service_accounts.sh")
+        }
     };
-    let instances = catalog.instances(entry.cluster())?;
+    script.set("carried_settings", carried.join(" "));
+    script.set("entry", &entry.text);
+    script.set("roles", roles(&entry.instances, eks.is_some())?);
+
+    entry.tokens.iter().try_for_each(Token::save)?;
+    if args.bearer_token {
+        output::note("Give the apiserver the bearer token before step 6: see docs/security.md.");
+    }
+    script.print(&[include_str!("common.sh"), platform, include_str!("steps.sh")])
+}
+
+/// Whether the functions should use the context's proxy.
+fn carries_proxy(context: &Context) -> anyhow::Result<bool> {
+    if context.has_local_proxy() {
+        output::note("The context's proxy-url is on this machine, so the functions do without it.");
+        return Ok(false);
+    }
+    let scheme = context.cluster.proxy_url.as_deref().and_then(|url| url.split_once("://"));
+    match scheme {
+        None | Some(("http" | "socks5" | "socks5h", _)) => Ok(true),
+        Some((scheme, _)) => Err(usage(format!(
+            "the functions cannot use a proxy-url that starts with {scheme}://: give a --context \
+             whose proxy is http:// or socks5://, or that has none"
+        ))),
+    }
+}
+
+fn roles(instances: &[Instance], is_eks: bool) -> anyhow::Result<String> {
+    let subjects = |name: &str| match is_eks {
+        true => [Subject::Group(name.to_owned())],
+        false => [Subject::ServiceAccount { namespace: NAMESPACE.into(), name: name.into() }],
+    };
     let roles = [
-        rbac::for_endpoints(&instances, &subjects("ravelin")),
+        rbac::for_endpoints(instances, &subjects("ravelin")),
         rbac::for_registrar(&subjects("ravelin-registrar")),
     ];
-    script.set("roles", &output::yaml(&roles.concat())?);
-    script.set("entry", &entry.text);
-    match eks {
-        Some((region, name)) => {
-            script.set("eks_region", region);
-            script.set("eks_name", name);
+    output::yaml(&roles.concat())
+}
+
+fn rotate(
+    catalog: &Catalog,
+    args: &Args,
+    mut script: Script,
+    file: &Path,
+    cluster: &ClusterConfig,
+) -> anyhow::Result<()> {
+    let token = Token::at(args.target.folder().join("next-path-token"))?;
+    match cluster.callers.path_tokens[..] {
+        [_] => {}
+        // An earlier run of the steps got this far.
+        [first, _] if first == token.digest() => {}
+        _ => {
+            return Err(usage(
+                "the cluster must have exactly one path token, other than the next one",
+            ));
         }
-        None => script.set("namespace", NAMESPACE),
     }
-
-    script.append(include_str!("common.sh"));
-    script.append(if eks.is_some() {
-        include_str!("eks.sh")
-    } else {
-        include_str!("service_accounts.sh")
-    });
-    script.append(include_str!("finish.sh"));
-    if args.bearer_token {
-        output::note("Give the apiserver the bearer token before step 5: see docs/security.md.");
-    }
-    Ok(())
-}
-
-/// The name of the context to use, and that of its cluster in the kubeconfig.
-fn current_context(common: &Common) -> anyhow::Result<(String, String)> {
-    let kubeconfig =
-        shared::cluster::read_kubeconfig(common.kubeconfig_file().as_deref()).map_err(usage)?;
-    let name = common.context.clone().or(kubeconfig.current_context).unwrap_or_default();
-    let context = kubeconfig
-        .contexts
-        .into_iter()
-        .find(|named| named.name == name)
-        .and_then(|named| named.context);
-    let context = context
-        .ok_or_else(|| usage(format!("the kubeconfig has no context {name:?}: give --context")))?;
-    Ok((name, context.cluster))
-}
-
-fn names(configuration: &Configuration) -> String {
-    configuration.clusters().iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(",")
+    let digest = token.digest().to_string();
+    Edit::AddToken(&digest).apply(catalog, file, &cluster.name)?;
+    token.save()?;
+    script.set("new", digest);
+    script.print(&[include_str!("common.sh"), include_str!("rotate.sh")])
 }

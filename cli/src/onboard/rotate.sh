@@ -1,25 +1,31 @@
-# replace OLD NEW, in the configuration
-replace() {
-    local text
-    text=$(cat "$config")
-    printf '%s\n' "${text//"$1"/$2}" >"$config"
-}
+step "1. Checks, which change nothing"
+internal check-files "$name" --add-token="$new" --token-file="$folder/next-path-token"
+check_build
+check_stack --add-token="$new"
+internal check-cluster "$name" --url="$url" --registered
+tokens=$(aws secretsmanager get-secret-value --secret-id "$stack/registrar/$name/path-tokens" \
+    --query SecretString --output text)
 
-# 1. Give the registrar the new token beside the old one.
-aws secretsmanager get-secret-value --secret-id "$stack/registrar/$name/path-tokens" \
-    --query SecretString --output text | sort -u - "$folder/next-path-token" >"$folder/both-path-tokens"
+step "2. The new token goes to the registrar, beside the old one"
+sort -u - "$folder/next-path-token" <<<"$tokens" >"$folder/both-path-tokens"
 store "registrar/$name/path-tokens" "$folder/both-path-tokens"
 rm "$folder/both-path-tokens"
 
-# 2. Accept both. The registrar then probes the new one, and registers it.
-grep -qF "$new" "$config" || replace "$old" "$new, $old"
+step "3. Deployment that accepts both tokens, and registers the new one"
+internal edit "$name" --add-token="$new"
+advice="$config has the new token, but the stack may not."
 deploy
+advice=''
 
-# 3. Verify. This fails unless the apiserver has the new token and gets through with it.
+# This fails unless the apiserver has the new token and gets through with it.
+step "4. Verification"
 verify
 
-# 4. Retire the old one.
-replace "$new, $old" "$new"
+step "5. Deployment that retires the old token"
+internal edit "$name" --keep-token="$new"
+advice="$config no longer has the old token, but the stack may still accept it."
 deploy
+advice=''
 store "registrar/$name/path-tokens" "$folder/next-path-token"
 mv "$folder/next-path-token" "$folder/path-token"
+echo "The token of $name is replaced. Commit $config."

@@ -5,6 +5,9 @@
 
 #![cfg_attr(not(feature = "unstable"), allow(unused_imports, reason = "they serve that feature"))]
 
+#[cfg(feature = "unstable")]
+pub mod stack;
+
 use std::path::Path;
 
 use shared::config::{ClusterConfig, ConfigError, Configuration, Sections, is_reserved};
@@ -71,15 +74,29 @@ impl Catalog {
     /// Reads a configuration, and checks every section of it for every cluster.
     pub fn load(&self, path: Option<&Path>) -> Result<Configuration, ConfigError> {
         let configuration = Configuration::load(path, &self.sections())?;
-        for cluster in std::iter::once(configuration.top_level()).chain(configuration.clusters()) {
-            self.instances(cluster)?;
-        }
+        self.check(&configuration)?;
         Ok(configuration)
+    }
+
+    /// Checks every section of a configuration for every cluster.
+    pub fn check(&self, configuration: &Configuration) -> Result<(), ConfigError> {
+        let mut all = std::iter::once(configuration.top_level()).chain(configuration.clusters());
+        all.try_for_each(|cluster| self.instances(cluster).map(drop))
     }
 
     /// The endpoints that are on for a cluster, with its settings.
     pub fn instances(&self, cluster: &ClusterConfig) -> Result<Vec<Instance>, ConfigError> {
         Instance::all(&self.endpoints, cluster)
+    }
+
+    /// Like [`instances`](Self::instances), but a bad section does not hide the others.
+    pub fn each_instance(
+        &self,
+        cluster: &ClusterConfig,
+    ) -> impl Iterator<Item = Result<Instance, ConfigError>> {
+        self.endpoints.iter().filter_map(move |endpoint| {
+            Instance::all(&[*endpoint], cluster).map(|mut one| one.pop()).transpose()
+        })
     }
 }
 

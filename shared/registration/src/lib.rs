@@ -5,6 +5,7 @@
 
 #![cfg(feature = "unstable")]
 
+mod callers;
 mod change;
 mod error;
 mod object;
@@ -19,6 +20,7 @@ mod suspension;
 mod target;
 mod tokens;
 
+pub use callers::{Caller, callers};
 pub use change::Change;
 pub use error::{CallError, Error};
 pub use plan::Plan;

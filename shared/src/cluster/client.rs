@@ -13,18 +13,20 @@ use tower::{BoxError, ServiceBuilder};
 use super::call::Call;
 use super::credentials::CredentialsError;
 use super::error::ClusterError;
+use super::proxy;
 use crate::causes::with_causes;
 
 /// kube's own client leaves Nagle's algorithm on, which adds 40 ms to each new connection.
 pub(super) fn connect(config: &kube::Config) -> Result<kube::Client, CredentialsError> {
     let build = || -> kube::Result<_> {
-        if config.proxy_url.is_some() {
-            return config.clone().try_into();
-        }
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(Duration::from_secs(30)));
+        let Some(tcp) = proxy::through(config.proxy_url.as_ref(), tcp) else {
+            // Only the command has kube's features for other proxies.
+            return config.clone().try_into();
+        };
         // Around TLS too, for a command whose calls have no deadline of their own.
         let mut connector =
             TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);

@@ -9,6 +9,7 @@ mod credentials;
 mod eks;
 mod error;
 mod live;
+mod proxy;
 mod retry;
 mod session;
 

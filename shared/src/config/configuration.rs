@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
 use super::document::{ConfigError, Document};
 use super::format::Sections;
 use super::header;
@@ -64,35 +66,64 @@ impl Configuration {
         &self.top_level
     }
 
-    fn new(mut document: Document, sections: &Sections) -> Result<Self, ConfigError> {
+    /// Like [`load`](Self::load), but it goes on past a bad key, and gives every problem that it
+    /// met. A setting at fault is left at its default, so the result is only fit to be checked.
+    pub fn inspect(
+        path: &Path,
+        sections: &Sections,
+    ) -> Result<(Self, Vec<ConfigError>), ConfigError> {
+        Self::with_problems(Document::read(path)?, sections)
+    }
+
+    /// The files that the sections read so far refer to, as they are written there.
+    pub fn named_files(&self) -> Vec<String> {
+        self.top_level.document.named_files().iter().cloned().collect()
+    }
+
+    fn new(document: Document, sections: &Sections) -> Result<Self, ConfigError> {
+        let (configuration, problems) = Self::with_problems(document, sections)?;
+        problems.into_iter().next().map_or(Ok(configuration), Err)
+    }
+
+    fn with_problems(
+        mut document: Document,
+        sections: &Sections,
+    ) -> Result<(Self, Vec<ConfigError>), ConfigError> {
         header::to_current_format(&mut document, sections)?;
         let document = Arc::new(document);
         let root = Place::default();
         let mut keys = KeyCheck::new(&document, sections);
-        keys.check(&root, TOP_LEVEL_KEYS)?;
-        let top_level = ClusterConfig::new(DEFAULT_CLUSTER, &document, vec![root.clone()])?;
+        let mut problems = keys.check(&root, TOP_LEVEL_KEYS);
+        let top_level =
+            ClusterConfig::new(DEFAULT_CLUSTER, &document, vec![root.clone()], &mut problems);
 
         let listing = root.key("clusters");
-        if document.at(&listing).is_none() {
-            check_tokens(std::slice::from_ref(&top_level))?;
-            return Ok(Self { clusters: vec![top_level.clone()], top_level });
-        }
         let mut clusters = Vec::new();
-        for name in document.keys(&listing)? {
+        if document.at(&listing).is_none() {
+            clusters.push(top_level.clone());
+        }
+        let names = document.keys(&listing).map_err(|error| problems.push(error));
+        for name in names.into_iter().flatten() {
             let place = listing.key(name);
             if !is_dns_label(name) {
-                return Err(document.error(&place, "a cluster's name must be a DNS label"));
+                problems.push(document.error(&place, "a cluster's name must be a DNS label"));
             }
-            keys.check(&place, CLUSTER_KEYS)?;
-            clusters.push(ClusterConfig::new(name, &document, vec![root.clone(), place])?);
+            problems.extend(keys.check(&place, CLUSTER_KEYS));
+            let layers = vec![root.clone(), place];
+            clusters.push(ClusterConfig::new(name, &document, layers, &mut problems));
         }
-        check_tokens(&clusters)?;
-        Ok(Self { clusters, top_level })
+        problems.extend(reused_tokens(&clusters));
+        Ok((Self { clusters, top_level }, problems))
     }
 }
 
 impl ClusterConfig {
-    fn new(name: &str, document: &Arc<Document>, layers: Vec<Place>) -> Result<Self, ConfigError> {
+    fn new(
+        name: &str,
+        document: &Arc<Document>,
+        layers: Vec<Place>,
+        problems: &mut Vec<ConfigError>,
+    ) -> Self {
         let mut cluster = Self {
             name: name.to_owned(),
             context: None,
@@ -100,11 +131,20 @@ impl ClusterConfig {
             document: Arc::clone(document),
             layers,
         };
-        let context = cluster.section("context").map(|section| section.parse()).transpose()?;
-        let callers = cluster.section("callers").map(|section| section.parse()).transpose()?;
-        cluster.context = context.flatten();
-        cluster.callers = callers.unwrap_or_default();
-        Ok(cluster)
+        cluster.context = cluster.setting("context", problems);
+        cluster.callers = cluster.setting("callers", problems);
+        cluster
+    }
+
+    fn setting<T: DeserializeOwned + Default>(
+        &self,
+        key: &str,
+        problems: &mut Vec<ConfigError>,
+    ) -> T {
+        let parsed = self.section(key).map(|section| section.parse());
+        parsed
+            .and_then(|parsed| parsed.map_err(|error| problems.push(error)).ok())
+            .unwrap_or_default()
     }
 
     /// Whether it stands under `clusters`, and is not just the default of a file without that key.
@@ -126,8 +166,8 @@ impl ClusterConfig {
 }
 
 /// A token opens one cluster, in one role: a path token leaks, and must not unlock anything else.
-fn check_tokens(clusters: &[ClusterConfig]) -> Result<(), ConfigError> {
-    let mut owners = HashMap::new();
+fn reused_tokens(clusters: &[ClusterConfig]) -> Vec<ConfigError> {
+    let (mut owners, mut problems) = (HashMap::new(), Vec::new());
     for cluster in clusters {
         let Some(section) = cluster.section("callers") else { continue };
         let Callers { path_tokens, bearer_tokens, .. } = &cluster.callers;
@@ -136,10 +176,10 @@ fn check_tokens(clusters: &[ClusterConfig]) -> Result<(), ConfigError> {
                 if let Some((other, other_key)) = owners.insert(digest, (&cluster.name, key)) {
                     let other = Quoted(other);
                     let problem = format!("already in the {other_key} of cluster {other}");
-                    return Err(section.invalid(&format!("{key}[{index}]"), problem));
+                    problems.push(section.invalid(&format!("{key}[{index}]"), problem));
                 }
             }
         }
     }
-    Ok(())
+    problems
 }

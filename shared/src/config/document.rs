@@ -1,7 +1,9 @@
 //! A YAML or JSON file as a value, and the way back from a place in that value to its line.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
@@ -29,6 +31,8 @@ pub(super) struct Document {
     has_text: bool,
     /// Whether `value` has one more level than the file.
     nested: bool,
+    /// Only a section's reader knows which settings are files, so they are noted as it asks for them.
+    named_files: Mutex<BTreeSet<String>>,
 }
 
 impl Document {
@@ -59,13 +63,17 @@ impl Document {
                 return Err(ConfigError(format!("{name}:{line}: duplicate key {key:?}")));
             }
             let (value, root) = (document.root.to_value(), document.root);
-            Ok(Self { value, file: file.into(), root, has_text: true, nested: false })
+            Ok(Self { value, file: file.into(), root, has_text: true, ..Self::default() })
         });
         documents.collect()
     }
 
     pub(super) fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new(""))
+    }
+
+    pub(super) fn named_files(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.named_files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Only a file of no bytes is empty. One that is all commented out is more likely a mistake.

@@ -28,8 +28,8 @@ impl<'a> KeyCheck<'a> {
         Self { document, sections, reserved: HashMap::new() }
     }
 
-    /// Checks the map at `place`, which may hold the `common` keys beside the sections.
-    pub(super) fn check(&mut self, place: &Place, common: &[&str]) -> Result<(), ConfigError> {
+    /// The problems of the map at `place`, which may hold the `common` keys beside the sections.
+    pub(super) fn check(&mut self, place: &Place, common: &[&str]) -> Vec<ConfigError> {
         let Self { document, sections, .. } = *self;
         let mut known = common.to_vec();
         if let Sections::Named(_, names) = sections {
@@ -38,14 +38,19 @@ impl<'a> KeyCheck<'a> {
         for section in sections.known() {
             known.extend((!known.contains(&section.name)).then_some(section.name));
         }
-        for key in document.keys(place)?.filter(|key| !known.contains(key)) {
+        let keys = match document.keys(place) {
+            Ok(keys) => keys,
+            Err(error) => return vec![error],
+        };
+        let mut problems = Vec::new();
+        for key in keys.filter(|key| !known.contains(key)) {
             let place = place.key(key);
             if !self.may_be_other_section(key, document.at(&place).unwrap_or(&Value::Null)) {
                 let problem = format!("unknown key, expected one of {}", known.join(", "));
-                return Err(document.error(&place, problem));
+                problems.push(document.error(&place, problem));
             }
         }
-        Ok(())
+        problems
     }
 
     fn may_be_other_section(&mut self, key: &'a str, value: &Value) -> bool {

@@ -85,6 +85,7 @@ impl<'a> Section<'a> {
 
     /// A file that a setting names. A relative path starts at the configuration's own folder.
     pub fn resolve(&self, file: &str) -> PathBuf {
+        self.document.named_files().insert(file.to_owned());
         self.document.folder().join(file)
     }
 

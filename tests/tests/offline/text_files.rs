@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use harness::environment::config_file;
+use harness::support::onboard::Checkout;
 use harness::tls::Certificates;
 use harness::{Server, cli, programs, scratch};
 use serde_json::json;
@@ -82,7 +83,7 @@ fn a_pem_file_may_have_latin_1_outside_its_blocks() {
 }
 
 #[test]
-fn onboard_keeps_a_saved_token_and_does_not_edit_a_configuration_in_utf_16() {
+fn onboard_keeps_a_saved_token() {
     let onboard = |config: &Path, folder: &Path| {
         let flags = ["--config", scratch::text(config), "--folder", scratch::text(folder)];
         cli::run_on(&no_cluster(), &[&["onboard", "prod"], &flags[..]].concat())
@@ -95,12 +96,25 @@ fn onboard_keeps_a_saved_token_and_does_not_edit_a_configuration_in_utf_16() {
         assert_mentions(&script, &Digest::of(TOKEN).to_string());
         assert_eq!(scratch::read(&token), format!("{TOKEN}\n"), "the script uploads these bytes");
     }
+}
 
-    let ([utf8, utf16, _], folder) =
-        (saved_on_windows(&scratch::read(&config)), scratch::folder("tokens"));
-    assert_mentions(&onboard(&utf16, &folder).failure(2), "save it as UTF-8");
-    assert!(!folder.join("path-token").exists());
-    assert_mentions(&onboard(&utf8, &folder).success(), "clusters=prod");
+#[test]
+fn onboard_edits_a_configuration_in_its_encoding_and_with_its_line_endings() {
+    let shipped = scratch::read(&programs::repository().join("config/ravelin.yaml"));
+    let plain = Checkout::new(&no_cluster());
+    let steps = plain.onboard(&[]).success();
+    plain.add_entry(&steps).success();
+    let expected = saved_on_windows(&scratch::read(&plain.config));
+
+    for (saved, expected) in saved_on_windows(&shipped).iter().zip(&expected) {
+        let bytes = |file: &Path| std::fs::read(file).unwrap();
+        std::fs::copy(saved, &plain.config).unwrap();
+        assert_eq!(plain.onboard(&[]).success(), steps);
+        plain.add_entry(&steps).success();
+        assert_eq!(bytes(&plain.config), bytes(expected));
+        plain.run(&["internal", "edit", "prod", "--remove"]).success();
+        assert_eq!(bytes(&plain.config), bytes(saved));
+    }
 }
 
 #[test]

@@ -4,13 +4,16 @@ mod callers;
 mod cargo_lambda;
 mod credentials;
 mod metrics;
+mod offboard;
 mod onboard;
 mod operations;
 mod own_endpoint;
+mod proxy;
 mod registrar;
 mod rehearsal;
 mod sam_local;
 mod stack;
+mod steps;
 
 use std::path::{Path, PathBuf};
 

@@ -1,55 +1,19 @@
 //! The steps that `ravelin onboard` prints, run by a shell against moto and a real apiserver.
-//!
-//! moto cannot deploy a SAM template. So at each `sam deploy` the script waits while the test does
-//! what the stack would: start the endpoint on the new configuration, and call the registrar.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use harness::process::{self, Signal};
+use harness::process::Signal;
+use harness::proxy::Proxy;
 use harness::relay::Relay;
-use harness::support::onboard::Checkout;
+use harness::support::onboard::{Checkout, with_cluster_settings};
 use harness::tls::Certificates;
-use harness::{Endpoint, Environment, LambdaWatch, Server, programs, wait};
+use harness::{Endpoint, Environment, LambdaWatch, Server, fault, wait};
 
 use super::stack::{Registrar, properties, succeeded};
+use super::steps::*;
 use super::*;
 use crate::support::*;
-
-fn start_steps(checkout: &Checkout, script: &str) -> Process {
-    let file = scratch::file("onboard.sh", script);
-    process::run(programs::command(programs::tool("shellcheck")).arg(&file)).success();
-    let deploy = script
-        .lines()
-        .find(|line| line.trim_start().starts_with("sam deploy "))
-        .expect("it deploys");
-    scratch::write(
-        &file,
-        script.replace(deploy, r#"echo "deploying $clusters"; read -r _ <deployed"#),
-    );
-    let _ = std::fs::remove_file(checkout.folder.join("deployed"));
-    process::run(programs::command("mkfifo").arg(checkout.folder.join("deployed"))).success();
-
-    let mut bash = programs::command("bash");
-    bash.current_dir(&checkout.folder)
-        .env("KUBECONFIG", &checkout.kubeconfig)
-        .env("AWS_ENDPOINT_URL", moto().url());
-    Process::spawn(programs::with_binaries_on_path(&mut bash).arg(file))
-}
-
-/// Runs `deploy` when the script reaches its `number`th deployment.
-fn at_deployment<T>(
-    checkout: &Checkout,
-    script: &Process,
-    number: usize,
-    deploy: impl FnOnce() -> T,
-) -> T {
-    script
-        .wait_until("it deploys", || script.stdout().matches("deploying prod\n").count() == number);
-    let deployed = deploy();
-    std::fs::write(checkout.folder.join("deployed"), "\n").expect("the script reads the pipe");
-    deployed
-}
 
 fn run_registrar(checkout: &Checkout, url: &str, ca_file: &Path, secrets: &[&str]) {
     let registrar = Registrar::start(&checkout.stack, &checkout.config, 60);
@@ -64,6 +28,7 @@ fn the_steps_end_in_a_guarded_cluster() {
     let cluster = TestCluster::start();
     let _tokens = cluster.start_controllers(&["serviceaccount-token-controller"]);
     let checkout = Checkout::new(cluster.admin_kubeconfig());
+    set_stack(&checkout, NO_GATEWAY, "");
     let steps = checkout.onboard(&[]).success();
     let token = checkout.token("path-token");
     assert!(!steps.contains(&token));
@@ -133,6 +98,7 @@ fn a_rotation_under_traffic_drops_no_request_and_retires_the_old_token() {
         )
     };
     register();
+    set_stack(&checkout, &format!("https://{}", alias.address()), "prod");
     cluster.await_guarded();
 
     let (namespace, is_over) = (cluster.baseline_namespace(), AtomicBool::new(false));
@@ -170,60 +136,75 @@ fn a_rotation_under_traffic_drops_no_request_and_retires_the_old_token() {
     };
     assert_eq!((status(TOKEN), status(&next)), (403, 200));
     assert_eq!(checkout.token("path-token"), next);
+    assert_stopped_by_a_check(&checkout, &steps, "these steps are finished or out of date");
 }
 
 #[test]
-fn an_eks_cluster_gets_access_entries_and_aws_own_kubeconfig() {
+fn an_eks_cluster_is_checked_and_gets_access_entries_and_aws_own_kubeconfig() {
     let cluster = TestCluster::start();
-    let checkout = Checkout::new(cluster.admin_kubeconfig());
-    let role = |name| format!("arn:aws:iam::123456789012:role/{name}");
-    let outputs = json!({
-        "Resources": {"AlarmTopic": {"Type": "AWS::SNS::Topic"}},
-        "Outputs": {"PodSecurityLookupRole": {"Value": role("lookup")}, "RegistrarRole": {"Value": role("registrar")}},
+    let role = "--role-arn=arn:aws:iam::123456789012:role/eks";
+    let network = "--resources-vpc-config=endpointPublicAccess=true";
+    let created = moto().aws(&["eks", "create-cluster", "--name=shop", role, network]);
+    let arn = text(&created["cluster"]["arn"]);
+    // The proxy takes every address to the test's apiserver.
+    let proxy = Proxy::to(cluster.url());
+    let settings = json!({
+        "server": created["cluster"]["endpoint"],
+        "proxy-url": proxy.url("http"),
+        "tls-server-name": "localhost",
     });
-    moto().aws(&[
-        "cloudformation",
-        "create-stack",
-        "--stack-name",
-        &checkout.stack,
-        "--template-body",
-        &outputs.to_string(),
-    ]);
-    let created = moto().aws(&[
-        "eks",
-        "create-cluster",
-        "--name",
-        "shop",
-        "--role-arn",
-        &role("eks"),
-        "--resources-vpc-config",
-        "{}",
-    ]);
-    let steps = checkout.onboard(&["--eks", text(&created["cluster"]["arn"])]).success();
+    let checkout = Checkout::new(&with_cluster_settings(cluster.admin_kubeconfig(), settings));
+    set_stack(&checkout, NO_GATEWAY, "");
+
+    let foreign = checkout.onboard(&["--eks", &arn.replace("123456789012", "210987654321")]);
+    assert_stopped_by_a_check(&checkout, &foreign.success(), "is not in account 123456789012");
+    let steps = checkout.onboard(&["--eks", arn]).success();
+    assert_stopped_by_a_check(&checkout, &steps, "authentication mode is CONFIG_MAP");
 
     // moto has no access entries, so the AWS CLI only checks those calls against its API model.
+    let with_mode = r#"--query "merge(cluster, {accessConfig: {authenticationMode: 'API'}})""#;
     let checked = r#"--kubernetes-groups "$2" --generate-cli-skeleton output >/dev/null"#;
-    let steps = steps.replace(r#"--kubernetes-groups "$2" >/dev/null"#, checked);
-    let script =
-        start_steps(&checkout, &steps.replace(r#"aws eks describe-access-entry"#, "false"));
-    script.wait_until("it deploys", || script.stdout().contains("deploying prod\n"));
-    assert_mentions(&script.stdout(), &format!("admitted {} as ravelin\n", role("lookup")));
-    assert_mentions(
-        &script.stdout(),
-        &format!("admitted {} as ravelin-registrar\n", role("registrar")),
-    );
+    let steps = steps
+        .replace("--query cluster", with_mode)
+        .replace(r#"--kubernetes-groups "$2" >/dev/null"#, checked)
+        .replace("aws eks describe-access-entry", "false");
+    let script = start_steps(&checkout, &steps);
+    script.wait_until("it deploys", || script.stdout().contains("deploying\n"));
+    assert_mentions(&script.stdout(), "role/lookup as ravelin\n");
+    assert_mentions(&script.stdout(), "role/registrar as ravelin-registrar\n");
 
-    let id = format!("{}/kubeconfig/prod", checkout.stack);
-    let secret = moto().aws(&["secretsmanager", "get-secret-value", "--secret-id", &id]);
-    for part in ["get-token", "current-context: local"] {
-        assert_mentions(text(&secret["SecretString"]), part);
+    let stored = secret(&checkout, "kubeconfig/prod");
+    for part in ["get-token", "current-context: local", "tls-server-name: localhost"] {
+        assert_mentions(&stored, part);
     }
-    let binding = cluster
-        .api()
-        .get("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/ravelin")
-        .success();
+    assert!(!stored.contains("proxy-url"), "a proxy on this machine is of no use to a function");
+    let binding = cluster.api().get(&format!("{BINDINGS}/ravelin")).success();
     assert_eq!(
         (text(&binding["subjects"][0]["kind"]), text(&binding["subjects"][0]["name"])),
         ("Group", "ravelin")
     );
+    drop(script);
+
+    // The stored kubeconfig tells `offboard` that this is EKS.
+    let steps = checkout.offboard(&[]).success();
+    let checked = r#"--principal-arn "$arn" --generate-cli-skeleton output"#;
+    let removed = start_steps(&checkout, &steps.replace(r#"--principal-arn "$arn""#, checked));
+    assert_mentions(&removed.finish().success(), "role/registrar has no access entry\n");
+}
+
+#[test]
+fn a_missing_build_or_stack_and_a_silent_cluster_stop_the_steps_before_their_first_write() {
+    let silent = fault::Silent::listen();
+    let checkout = Checkout::new(&kubeconfig_for(&silent.address()));
+    let steps = checkout.onboard(&["--region", "eu-west-1"]).success();
+    set_stack(&checkout, NO_GATEWAY, "");
+    let missing = format!("stack {} in region eu-west-1 of account 123456789012", checkout.stack);
+    assert_stopped_by_a_check(&checkout, &steps, &missing);
+
+    let steps = checkout.onboard(&[]).success();
+    let cause = format!("https://{}: no answer in 10 s", silent.address());
+    assert_stopped_by_a_check(&checkout, &steps, &cause);
+
+    std::fs::remove_dir_all(checkout.folder.join(".aws-sam")).unwrap();
+    assert_stopped_by_a_check(&checkout, &steps, "run 'sam build'");
 }

@@ -158,8 +158,8 @@ fn each_piece_of_plumbing_is_in_one_place() {
         ("\"CronJob\"", &["shared/src/workload.rs"]),
         ("struct Meta", &["shared/src/view.rs"]),
         ("File::open(", &["shared/src/file.rs"; 2]),
-        // `onboard` has to know the bytes of the file that its steps will edit.
-        ("fs::read(", &["cli/src/onboard/entry.rs"]),
+        // A file that is edited keeps its encoding, so its bytes have to be known.
+        ("fs::read(", &["cli/src/edit/text_file.rs"]),
         ("fs::read_to_string(", &[]),
         ("-----BEGIN", &[]),
         ("Result<bool, String>", &[]),

@@ -161,8 +161,9 @@ fn a_change_of_code_configuration_or_parameters_alone_is_checked_and_publishes_v
     let mut before = unchanged.ids("AWS::Lambda::Version");
     before.retain(|id| !id.starts_with("Registrar"));
     assert_eq!(before.len(), ENDPOINTS.len());
-    let edited =
-        |file, old, new| Stack::from("inlined", &checkout(file, old, new).join("template.yaml"), &[]);
+    let edited = |file, old, new| {
+        Stack::from("inlined", &checkout(file, old, new).join("template.yaml"), &[])
+    };
     let revision = |stack: &Stack| stack.properties("ConfigurationCheck")["Revision"].take();
     for changed in [
         edited("template.yaml", "CodeUri: .", "CodeUri: s3://artifacts/next"),

@@ -1,0 +1,144 @@
+//! The steps that ask the cluster itself which name it has.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, anyhow, bail, ensure};
+use catalog::Catalog;
+use registration::{Address, Caller, Store};
+use shared::cluster::{Credentials, LiveCluster};
+use shared::quote::Quoted;
+
+use crate::contexts::{Context, Contexts};
+use crate::eks_arn::EksArn;
+use crate::options::Common;
+use crate::output;
+
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+const IF_GONE: &str = "If the cluster no longer exists, give --gone";
+
+/// A cluster's name, and the stack that it calls under that name.
+#[derive(clap::Args)]
+pub struct Registration {
+    name: String,
+    #[arg(long, value_parser = Address::url)]
+    url: Address,
+}
+
+impl Registration {
+    pub async fn check(
+        &self,
+        catalog: &Catalog,
+        common: &Common,
+        must_exist: bool,
+    ) -> anyhow::Result<()> {
+        let context = Contexts::local(common)?.select(common.context.as_deref())?;
+        let callers = self.callers(catalog, common, &context).await?;
+        let cluster = format!("the cluster of context {}", Quoted(&context.name));
+        match callers.iter().find(|caller| !self.is(caller)) {
+            Some(Caller::Named(other)) => bail!(
+                "{cluster} is registered with this stack as {other}, and a second name would \
+                 replace that: give --context for another cluster, or run `ravelin offboard \
+                 {other}` first"
+            ),
+            Some(Caller::Elsewhere(object)) => bail!(
+                "{cluster} has {object}, which calls another deployment of Ravelin. Check your \
+                 credentials, --stack and --context. To move the cluster here, first offboard it \
+                 there, or run `ravelin unregister`"
+            ),
+            None if must_exist && callers.is_empty() => bail!(
+                "{cluster} is not registered as {}: give the right --context, or register it first",
+                self.name
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Finds the operator's context for the cluster that has this name. `stored` is the registrar's
+    /// kubeconfig, or empty. It prints `[ARN] [CONTEXT]`, without a context if nothing names one.
+    pub async fn locate(
+        &self,
+        catalog: &Catalog,
+        common: &Common,
+        stored: &str,
+    ) -> anyhow::Result<()> {
+        let stored = Contexts::parse(stored).and_then(|contexts| contexts.select(None).ok());
+        let Some(context) = self.context(catalog, common, stored.as_ref())? else {
+            return Ok(output::raw(" ")?);
+        };
+        let callers = self.callers(catalog, common, &context).await;
+        let callers = callers.map_err(|error| anyhow!("{error:#}. {IF_GONE}"))?;
+        if let Some(stored) = &stored {
+            ensure!(
+                callers.iter().any(|caller| self.is(caller)) || context.has_cluster_of(stored),
+                "context {} leads to another cluster than {}, which was onboarded at {}: give the \
+                 right --context. {IF_GONE}",
+                Quoted(&context.name),
+                self.name,
+                stored.server(),
+            );
+        }
+        let arn = stored.as_ref().unwrap_or(&context).cluster_name.parse::<EksArn>();
+        let arn = arn.map(|arn| arn.text).unwrap_or_default();
+        Ok(output::raw(&format!("{arn} {}", context.name))?)
+    }
+
+    /// Never the current context, which may be any cluster's.
+    fn context(
+        &self,
+        catalog: &Catalog,
+        common: &Common,
+        stored: Option<&Context>,
+    ) -> anyhow::Result<Option<Context>> {
+        let contexts = Contexts::local(common)?;
+        if let Some(given) = &common.context {
+            return contexts.select(Some(given)).map(Some);
+        }
+        let configuration = common.cluster_list(catalog)?;
+        let entry = configuration.clusters().iter().find(|cluster| cluster.name == self.name);
+        let named = entry.and_then(|entry| contexts.get(entry.context.as_deref()?));
+        let Some(stored) = stored else { return Ok(named) };
+        let found = contexts.leading_to(stored).or(named).with_context(|| {
+            let server = stored.server();
+            format!("no context of your kubeconfig leads to {server}: give --context. {IF_GONE}")
+        });
+        found.map(Some)
+    }
+
+    pub async fn remove(&self, catalog: &Catalog, common: &Common) -> anyhow::Result<()> {
+        let context = Contexts::local(common)?.select(common.context.as_deref())?;
+        let store = store(catalog, common, &context).await?;
+        let changes = registration::unregister(&store, Some((&self.url, &self.name))).await?;
+        Ok(output::changes("", &changes)?)
+    }
+
+    fn is(&self, caller: &Caller) -> bool {
+        matches!(caller, Caller::Named(name) if *name == self.name)
+    }
+
+    async fn callers(
+        &self,
+        catalog: &Catalog,
+        common: &Common,
+        context: &Context,
+    ) -> anyhow::Result<Vec<Caller>> {
+        let store = store(catalog, common, context).await?;
+        let listing = registration::callers(&store, &self.url);
+        let cause = match tokio::time::timeout(ANSWER_TIMEOUT, listing).await {
+            Ok(Ok(callers)) => return Ok(callers),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no answer in {} s", ANSWER_TIMEOUT.as_secs()),
+        };
+        bail!(
+            "cannot use context {}, at {}: {cause}. Check its address and your login, and that \
+             your network can reach it",
+            Quoted(&context.name),
+            context.server(),
+        )
+    }
+}
+
+async fn store(catalog: &Catalog, common: &Common, context: &Context) -> anyhow::Result<Store> {
+    let (file, context) = (common.kubeconfig_file(), Some(context.name.clone()));
+    let client = LiveCluster::new(Credentials::Local { file, context }).client().await?;
+    Ok(Store::new(client, catalog.endpoints()))
+}

@@ -1,0 +1,79 @@
+//! `ravelin internal`: the parts of `onboard`'s and `offboard`'s steps that take more than a shell.
+//!
+//! Only those scripts call it. What AWS says comes from the AWS CLI, on standard input.
+
+mod cluster;
+mod eks;
+mod files;
+mod stack;
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use catalog::Catalog;
+use serde::de::DeserializeOwned;
+
+use crate::eks_arn::EksArn;
+use crate::options::Common;
+use cluster::Registration;
+use files::Change;
+
+#[derive(clap::Subcommand)]
+pub enum Step {
+    /// Check that the files can take a change, and that the steps are not out of date
+    CheckFiles {
+        #[command(flatten)]
+        change: Change,
+        #[arg(long)]
+        token_file: PathBuf,
+    },
+    /// Check the stack that is described on standard input, and print its URL
+    CheckStack(stack::Args),
+    /// Check the stack and the EKS cluster that are described on standard input
+    CheckEks { arn: EksArn },
+    /// Check that the cluster answers, and has no other name
+    CheckCluster {
+        #[command(flatten)]
+        registration: Registration,
+        /// It must have this name already
+        #[arg(long)]
+        registered: bool,
+    },
+    /// Print the EKS ARN and the context of the cluster whose kubeconfig is on standard input
+    Locate(Registration),
+    /// Remove the registrations that call the stack under this name
+    Unregister(Registration),
+    /// Change the configuration, and make Clusters in samconfig.toml agree
+    Edit(Change),
+    /// Set ForceDelete in samconfig.toml
+    ForceDelete {
+        #[arg(value_parser = ["true", "false"])]
+        value: String,
+    },
+}
+
+pub async fn run(catalog: &Catalog, common: &Common, step: Step) -> anyhow::Result<()> {
+    match step {
+        Step::CheckFiles { change, token_file } => change.check(catalog, common, &token_file),
+        Step::CheckStack(args) => stack::check(catalog, common, &args, &json_input()?),
+        Step::CheckEks { arn } => {
+            let (stack, cluster) = json_input()?;
+            eks::check(common, &arn, &stack, &cluster)
+        }
+        Step::CheckCluster { registration, registered } => {
+            registration.check(catalog, common, registered).await
+        }
+        Step::Locate(registration) => registration.locate(catalog, common, &input()?).await,
+        Step::Unregister(registration) => registration.remove(catalog, common).await,
+        Step::Edit(change) => change.save(catalog, common),
+        Step::ForceDelete { value } => files::set_force_delete(&value),
+    }
+}
+
+fn input() -> anyhow::Result<String> {
+    shared::file::read_text_from(std::io::stdin()).map_err(|e| anyhow!("standard input: {e}"))
+}
+
+fn json_input<T: DeserializeOwned>() -> anyhow::Result<T> {
+    serde_json::from_str(&input()?).map_err(|e| anyhow!("cannot read the AWS CLI's output: {e}"))
+}
