@@ -3,7 +3,7 @@ Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
 Description: Ravelin, Kubernetes admission webhooks that run outside the cluster they guard
 
 # `ravelin template` prints this file from the endpoints' own descriptions.
-# AWS::LanguageExtensions is here for one loop, Registrations. Nothing else depends on what it does.
+# AWS::LanguageExtensions expands one loop, Registrations, and shows SAM the values of the parameters.
 
 Parameters:
   PodSecurity: {Type: String, AllowedValues: ["true", "false"], Default: "true", Description: Deploy pod-security}
@@ -240,6 +240,146 @@ Resources:
 
   # --- The gateway ---
 
+  # `sam local start-api` serves the first API of a template, whatever its condition, and cannot follow an
+  # alias. Each second uri is for that command alone, which is why the linter finds it unreachable.
+  RestApi:
+    Type: AWS::Serverless::Api
+    Condition: Private
+    Metadata: {cfn-lint: {config: {ignore_checks: [W1028]}}}
+    Properties:
+      Name: !Ref AWS::StackName
+      StageName: live
+      OpenApiVersion: 3.0.1
+      AlwaysDeploy: true
+      # The transform would leave a null here in a public stack, which CloudFormation refuses.
+      EndpointConfiguration: {Type: PRIVATE, VPCEndpointIds: [!If [Private, !Ref VpcEndpointId, unused]]}
+      MethodSettings:
+        - ResourcePath: /*
+          HttpMethod: "*"
+          ThrottlingRateLimit: !Ref RateLimit
+          ThrottlingBurstLimit: !Ref BurstLimit
+      DefinitionBody:
+        openapi: 3.0.1
+        info: {title: !Ref AWS::StackName, version: "1.0"}
+        x-amazon-apigateway-policy:
+          Version: "2012-10-17"
+          Statement:
+            # Condition comes last in every statement: as a first key, the transform takes it for its own.
+            - Effect: Allow
+              Principal: "*"
+              Action: execute-api:Invoke
+              Resource: execute-api:/*
+              Condition: {StringEquals: {aws:SourceVpce: !Ref VpcEndpointId}}
+        paths:
+          /pod-security/{proxy+}: !If
+            - PodSecurityOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFunction/invocations
+            - !Ref AWS::NoValue
+          /pod-security-fix/{proxy+}: !If
+            - PodSecurityFixOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFixFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFixFunction/invocations
+            - !Ref AWS::NoValue
+          /pod/mutate/{proxy+}: !If
+            - FluentPvcMutateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcMutateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcMutateFunction/invocations
+            - !Ref AWS::NoValue
+          /pod/validate/{proxy+}: !If
+            - FluentPvcValidateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcValidateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcValidateFunction/invocations
+            - !Ref AWS::NoValue
+          /mutate-pod/{proxy+}: !If
+            - ControllerMeshOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ControllerMeshFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:ControllerMeshFunction/invocations
+            - !Ref AWS::NoValue
+          /dispatch/validate/{proxy+}: !If
+            - DispatchValidateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchValidateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchValidateFunction/invocations
+            - !Ref AWS::NoValue
+          /dispatch/mutate/{proxy+}: !If
+            - DispatchMutateOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchMutateFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchMutateFunction/invocations
+            - !Ref AWS::NoValue
+          /mutate-v1-pod/{proxy+}: !If
+            - GameServerPodOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerPodFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerPodFunction/invocations
+            - !Ref AWS::NoValue
+          /validate-v1alpha1-gss/{proxy+}: !If
+            - GameServerSetOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerSetFunction/invocations
+            - !Ref AWS::NoValue
+
   # Its routes stay in Body. Route resources need a ProtocolType, and adding that replaces an API.
   HttpApi:
     Type: AWS::ApiGatewayV2::Api
@@ -415,144 +555,6 @@ Resources:
       AliasTarget:
         DNSName: !GetAtt Domain.RegionalDomainName
         HostedZoneId: !GetAtt Domain.RegionalHostedZoneId
-
-  RestApi:
-    Type: AWS::Serverless::Api
-    Condition: Private
-    Properties:
-      Name: !Ref AWS::StackName
-      StageName: live
-      OpenApiVersion: 3.0.1
-      AlwaysDeploy: true
-      # The transform would leave a null here in a public stack, which CloudFormation refuses.
-      EndpointConfiguration: {Type: PRIVATE, VPCEndpointIds: [!If [Private, !Ref VpcEndpointId, unused]]}
-      MethodSettings:
-        - ResourcePath: /*
-          HttpMethod: "*"
-          ThrottlingRateLimit: !Ref RateLimit
-          ThrottlingBurstLimit: !Ref BurstLimit
-      DefinitionBody:
-        openapi: 3.0.1
-        info: {title: !Ref AWS::StackName, version: "1.0"}
-        x-amazon-apigateway-policy:
-          Version: "2012-10-17"
-          Statement:
-            # Condition comes last in every statement: as a first key, the transform takes it for its own.
-            - Effect: Allow
-              Principal: "*"
-              Action: execute-api:Invoke
-              Resource: execute-api:/*
-              Condition: {StringEquals: {aws:SourceVpce: !Ref VpcEndpointId}}
-        # Each second uri is for `sam local start-api`, which serves these paths and cannot follow an alias.
-        paths:
-          /pod-security/{proxy+}: !If
-            - PodSecurityOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFunction/invocations
-            - !Ref AWS::NoValue
-          /pod-security-fix/{proxy+}: !If
-            - PodSecurityFixOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PodSecurityFixFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PodSecurityFixFunction/invocations
-            - !Ref AWS::NoValue
-          /pod/mutate/{proxy+}: !If
-            - FluentPvcMutateOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcMutateFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcMutateFunction/invocations
-            - !Ref AWS::NoValue
-          /pod/validate/{proxy+}: !If
-            - FluentPvcValidateOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${FluentPvcValidateFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:FluentPvcValidateFunction/invocations
-            - !Ref AWS::NoValue
-          /mutate-pod/{proxy+}: !If
-            - ControllerMeshOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ControllerMeshFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:ControllerMeshFunction/invocations
-            - !Ref AWS::NoValue
-          /dispatch/validate/{proxy+}: !If
-            - DispatchValidateOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchValidateFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchValidateFunction/invocations
-            - !Ref AWS::NoValue
-          /dispatch/mutate/{proxy+}: !If
-            - DispatchMutateOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${DispatchMutateFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:DispatchMutateFunction/invocations
-            - !Ref AWS::NoValue
-          /mutate-v1-pod/{proxy+}: !If
-            - GameServerPodOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerPodFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerPodFunction/invocations
-            - !Ref AWS::NoValue
-          /validate-v1alpha1-gss/{proxy+}: !If
-            - GameServerSetOn
-            - post:
-                responses: {}
-                x-amazon-apigateway-integration:
-                  type: aws_proxy
-                  httpMethod: POST
-                  uri: !If
-                    - Private
-                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
-                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerSetFunction/invocations
-            - !Ref AWS::NoValue
 
   # --- The registrar ---
 
@@ -1326,8 +1328,8 @@ Outputs:
   AlarmTopic:
     Value: !Ref AlarmTopic
   DomainTarget:
-    Condition: HasDomain
     Description: What the custom domain's DNS record has to point at
+    Condition: HasDomain
     Value: !GetAtt Domain.RegionalDomainName
   RegistrarRole:
     Value: !GetAtt RegistrarRole.Arn
