@@ -5,5 +5,5 @@ podSecurity:
   defaults: {enforce: baseline, warn: restricted}
   exemptions:
     namespaces: [kube-system]
-# `ravelin onboard` appends to this list, so keep it last. While it is empty no one is answered.
+# `ravelin onboard` adds to this list. While it is empty no one is answered.
 clusters:

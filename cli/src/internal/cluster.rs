@@ -6,6 +6,7 @@ use anyhow::{Context as _, anyhow, bail, ensure};
 use catalog::Catalog;
 use registration::{Address, Caller, Store};
 use shared::cluster::{Credentials, LiveCluster};
+use shared::config::Configuration;
 use shared::quote::Quoted;
 
 use crate::contexts::{Context, Contexts};
@@ -25,11 +26,12 @@ pub struct Registration {
 }
 
 impl Registration {
+    /// `stored` is the registrar's kubeconfig if the stack has this name already, and else empty.
     pub async fn check(
         &self,
         catalog: &Catalog,
         common: &Common,
-        must_exist: bool,
+        stored: &str,
     ) -> anyhow::Result<()> {
         let context = Contexts::local(common)?.select(common.context.as_deref())?;
         let callers = self.callers(catalog, common, &context).await?;
@@ -45,37 +47,60 @@ impl Registration {
                  credentials, --stack and --context. To move the cluster here, first offboard it \
                  there, or run `ravelin unregister`"
             ),
-            None if must_exist && callers.is_empty() => bail!(
-                "{cluster} is not registered as {}: give the right --context, or register it first",
-                self.name
-            ),
-            None => Ok(()),
+            None => self
+                .require_same(&context, &callers, current_context(stored).as_ref())
+                .map_err(|error| {
+                    anyhow!("{error}. If that one no longer exists, first offboard it with --gone")
+                }),
         }
     }
 
+    /// A registration under this name settles it. Without one, the addresses have to.
+    fn require_same(
+        &self,
+        context: &Context,
+        callers: &[Caller],
+        stored: Option<&Context>,
+    ) -> anyhow::Result<()> {
+        let Some(stored) = stored else { return Ok(()) };
+        ensure!(
+            callers.iter().any(|caller| self.is(caller)) || context.has_cluster_of(stored),
+            "context {} leads to another cluster than {}, which was onboarded at {}: give the \
+             right --context or --kubeconfig",
+            Quoted(&context.name),
+            self.name,
+            stored.server(),
+        );
+        Ok(())
+    }
+
     /// Finds the operator's context for the cluster that has this name. `stored` is the registrar's
-    /// kubeconfig, or empty. It prints `[ARN] [CONTEXT]`, without a context if nothing names one.
+    /// kubeconfig, or empty. It prints `[ARN] [CONTEXT]`, without a context if no cluster is to be touched.
     pub async fn locate(
         &self,
         catalog: &Catalog,
         common: &Common,
         stored: &str,
     ) -> anyhow::Result<()> {
-        let stored = Contexts::parse(stored).and_then(|contexts| contexts.select(None).ok());
-        let Some(context) = self.context(catalog, common, stored.as_ref())? else {
+        let stored = current_context(stored);
+        let (contexts, configuration) = (Contexts::local(common)?, common.cluster_list(catalog)?);
+        let Some(context) = self.context(common, &contexts, &configuration, stored.as_ref())?
+        else {
+            output::note("nothing says which cluster this was: give --context to clean one up");
             return Ok(output::raw(" ")?);
         };
-        let callers = self.callers(catalog, common, &context).await;
-        let callers = callers.map_err(|error| anyhow!("{error:#}. {IF_GONE}"))?;
-        if let Some(stored) = &stored {
-            ensure!(
-                callers.iter().any(|caller| self.is(caller)) || context.has_cluster_of(stored),
-                "context {} leads to another cluster than {}, which was onboarded at {}: give the \
-                 right --context. {IF_GONE}",
-                Quoted(&context.name),
-                self.name,
-                stored.server(),
-            );
+        let or_gone = |error| anyhow!("{error:#}. {IF_GONE}");
+        let callers = self.callers(catalog, common, &context).await.map_err(or_gone)?;
+        self.require_same(&context, &callers, stored.as_ref()).map_err(or_gone)?;
+        // Its roles are then that entry's, even if it is not registered at the moment.
+        if !callers.iter().any(|caller| self.is(caller))
+            && let Some(owner) = contexts.other_entry(&configuration, &self.name, &context)
+        {
+            output::note(format_args!(
+                "the cluster is left alone, since it is {}'s too",
+                owner.name
+            ));
+            return Ok(output::raw(" ")?);
         }
         let arn = stored.as_ref().unwrap_or(&context).cluster_name.parse::<EksArn>();
         let arn = arn.map(|arn| arn.text).unwrap_or_default();
@@ -85,15 +110,14 @@ impl Registration {
     /// Never the current context, which may be any cluster's.
     fn context(
         &self,
-        catalog: &Catalog,
         common: &Common,
+        contexts: &Contexts,
+        configuration: &Configuration,
         stored: Option<&Context>,
     ) -> anyhow::Result<Option<Context>> {
-        let contexts = Contexts::local(common)?;
         if let Some(given) = &common.context {
             return contexts.select(Some(given)).map(Some);
         }
-        let configuration = common.cluster_list(catalog)?;
         let entry = configuration.clusters().iter().find(|cluster| cluster.name == self.name);
         let named = entry.and_then(|entry| contexts.get(entry.context.as_deref()?));
         let Some(stored) = stored else { return Ok(named) };
@@ -135,6 +159,10 @@ impl Registration {
             context.server(),
         )
     }
+}
+
+fn current_context(kubeconfig: &str) -> Option<Context> {
+    Contexts::parse(kubeconfig)?.select(None).ok()
 }
 
 async fn store(catalog: &Catalog, common: &Common, context: &Context) -> anyhow::Result<Store> {

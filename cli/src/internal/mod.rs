@@ -27,18 +27,12 @@ pub enum Step {
         #[arg(long)]
         token_file: PathBuf,
     },
-    /// Check the stack that is described on standard input, and print its URL
+    /// Check the stack that is described on standard input. Print whether it has the cluster, and its URL
     CheckStack(stack::Args),
     /// Check the stack and the EKS cluster that are described on standard input
     CheckEks { arn: EksArn },
-    /// Check that the cluster answers, and has no other name
-    CheckCluster {
-        #[command(flatten)]
-        registration: Registration,
-        /// It must have this name already
-        #[arg(long)]
-        registered: bool,
-    },
+    /// Check that the cluster answers, has no other name, and is that of any kubeconfig on standard input
+    CheckCluster(Registration),
     /// Print the EKS ARN and the context of the cluster whose kubeconfig is on standard input
     Locate(Registration),
     /// Remove the registrations that call the stack under this name
@@ -60,9 +54,7 @@ pub async fn run(catalog: &Catalog, common: &Common, step: Step) -> anyhow::Resu
             let (stack, cluster) = json_input()?;
             eks::check(common, &arn, &stack, &cluster)
         }
-        Step::CheckCluster { registration, registered } => {
-            registration.check(catalog, common, registered).await
-        }
+        Step::CheckCluster(registration) => registration.check(catalog, common, &input()?).await,
         Step::Locate(registration) => registration.locate(catalog, common, &input()?).await,
         Step::Unregister(registration) => registration.remove(catalog, common).await,
         Step::Edit(change) => change.save(catalog, common),

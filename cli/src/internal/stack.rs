@@ -78,6 +78,7 @@ pub fn check(
     // A stack of the same name in another account or region has other clusters.
     let next = Stack::with_parameters(&described.next_parameters(&sam)?);
     let deployed = Stack::with_parameters(&described.parameters());
+    let is_deployed = deployed.clusters.contains(&change.name);
     let [listed, deployed] = [&next, &deployed].map(|stack| {
         let others = stack.clusters.iter().filter(|name| **name != change.name);
         others.map(String::as_str).collect::<Vec<_>>().join(", ")
@@ -97,7 +98,7 @@ pub fn check(
          samconfig.toml:\n  {}",
         problems.join("\n  ")
     );
-    Ok(output::line(&url.value)?)
+    Ok(output::line(format_args!("{is_deployed} {}", url.value))?)
 }
 
 fn check_status(stack: &str, status: &str) -> anyhow::Result<()> {

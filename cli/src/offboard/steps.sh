@@ -31,16 +31,11 @@ remove_access() {
 
 step "1. Checks, which change nothing"
 check_stack --remove
-deployed=$(aws cloudformation describe-stacks --stack-name "$stack" --output text \
-    --query "Stacks[0].Parameters[?ParameterKey=='Clusters'].ParameterValue")
-is_deployed=false
-[[ ,${deployed// /}, != *,$name,* ]] || is_deployed=true
 ! $is_deployed || check_build
-# The registrar's kubeconfig says which cluster has this name. The current context is never used.
-state=$(secret_state "registrar/$name/kubeconfig") stored='' found=' '
+# The current context may be any cluster's, so it is never used.
+found=' '
 if ! $is_gone; then
-    [[ $state != present ]] || stored=$(aws secretsmanager get-secret-value \
-        --secret-id "$stack/registrar/$name/kubeconfig" --query SecretString --output text)
+    stored=$(stored_kubeconfig)
     found=$(printf %s "$stored" | internal locate "$name" --url="$url")
 fi
 eks=${found%% *} context=${found#* }
@@ -65,11 +60,7 @@ advice="$name is not guarded. $config and samconfig.toml no longer list it, but 
 advice=''
 
 step "4. RBAC, and service accounts or access entries"
-if [[ -n $context ]]; then
-    remove_access
-elif ! $is_gone; then
-    echo "skipped: nothing says which cluster $name was. Give --context to remove them from one"
-fi
+if [[ -n $context ]]; then remove_access; else echo skipped; fi
 
 # Last the one that says which cluster this was. Each can be restored for a week.
 step "5. Secrets"

@@ -11,6 +11,13 @@ store() {
     echo "stored secret $stack/$1"
 }
 
+# The cluster answers, has no other name, and is the one that the stack knows by this name, if any.
+check_cluster() {
+    local stored=''
+    ! $is_deployed || stored=$(stored_kubeconfig)
+    printf %s "$stored" | internal check-cluster "$name" --url="$url"
+}
+
 verify() {
     "$program" status --config="$config" --cluster="$name" --context="$context"
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use catalog::Catalog;
-use catalog::stack::differ_only_in_hyphens;
+use catalog::stack::resource_suffix;
 use serde_json::{Value, json};
 use shared::Instance;
 use shared::config::{ClusterConfig, Configuration};
@@ -34,7 +34,9 @@ impl Entry {
     ) -> anyhow::Result<Self> {
         let (name, folder) = (&args.target.name, args.target.folder());
         let mut listed = current.clusters().iter().filter(|cluster| cluster.is_listed());
-        if let Some(other) = listed.clone().find(|it| differ_only_in_hyphens(&it.name, name)) {
+        let is_alike =
+            |other: &str| other != name && resource_suffix(other) == resource_suffix(name);
+        if let Some(other) = listed.clone().find(|cluster| is_alike(&cluster.name)) {
             let other = &other.name;
             return Err(usage(format!("the name must differ from {other} by more than hyphens")));
         }

@@ -2,7 +2,7 @@ step "1. Checks, which change nothing"
 internal check-files "$name" --add-token="$new" --token-file="$folder/next-path-token"
 check_build
 check_stack --add-token="$new"
-internal check-cluster "$name" --url="$url" --registered
+check_cluster
 tokens=$(aws secretsmanager get-secret-value --secret-id "$stack/registrar/$name/path-tokens" \
     --query SecretString --output text)
 

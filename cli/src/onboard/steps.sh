@@ -16,7 +16,7 @@ internal check-files "$name" --add="$entry" --token-file="$folder/path-token"
 check_build
 check_stack --add="$entry"
 check_platform
-internal check-cluster "$name" --url="$url"
+check_cluster
 
 step "2. Identities for the functions"
 make_identities

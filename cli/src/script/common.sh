@@ -45,12 +45,13 @@ stack_outputs() {
 }
 
 # check_stack EDIT: the stack is there, is this checkout's, and would take the edited configuration.
+# It sets region, account, url, and is_deployed: whether the stack has this cluster.
 check_stack() {
-    local tool
+    local tool reply
     for tool in aws kubectl sam "$program"; do
         type -P "$tool" >/dev/null || stop "$tool is not installed, or not in PATH"
     done
-    region=${region:-${AWS_REGION:-${AWS_DEFAULT_REGION:-}}}
+    region=${region:-${AWS_DEFAULT_REGION:-${AWS_REGION:-}}}
     [[ -n $region ]] || region=$(command aws ${profile:+"--profile=$profile"} configure get region) ||
         stop "no AWS region is set: give --region"
     account=$(aws sts get-caller-identity --query Account --output text) ||
@@ -58,7 +59,8 @@ check_stack() {
     described_stack=$(aws cloudformation describe-stacks --stack-name "$stack" --query 'Stacks[0]' --output json) ||
         stop "cannot find stack $stack in region $region of account $account." \
             "Deploy it first, or use other credentials, --stack or --region"
-    url=$(internal check-stack "$name" "$1" --stack="$stack" --region="$region" --account="$account" <<<"$described_stack")
+    reply=$(internal check-stack "$name" "$1" --stack="$stack" --region="$region" --account="$account" <<<"$described_stack")
+    is_deployed=${reply%% *} url=${reply#* }
     echo "stack $stack is in region $region of account $account, at $url"
 }
 
@@ -76,6 +78,14 @@ secret_state() {
     else
         stop "cannot read secret $stack/$1: $reply"
     fi
+}
+
+# The registrar's kubeconfig, if there is one. It says which cluster has this name.
+stored_kubeconfig() {
+    local state
+    state=$(secret_state "registrar/$name/kubeconfig") || exit
+    [[ $state != present ]] || aws secretsmanager get-secret-value \
+        --secret-id "$stack/registrar/$name/kubeconfig" --query SecretString --output text
 }
 
 # The parameters are those of samconfig.toml. One that is not there keeps its value.

@@ -122,7 +122,7 @@ impl Stack {
     }
 }
 
-/// Whether two clusters would get one resource, since CloudFormation's ids have no hyphens.
-pub fn differ_only_in_hyphens(a: &str, b: &str) -> bool {
-    a != b && a.replace('-', "") == b.replace('-', "")
+/// What a cluster's name becomes in its resource's id, which can hold no hyphen. No two may agree in it.
+pub fn resource_suffix(cluster: &str) -> String {
+    cluster.replace('-', "")
 }

@@ -170,3 +170,37 @@ fn the_stack_and_its_region_are_those_of_samconfig() {
     fs::rename(checkout.samconfig(), checkout.folder.join("samconfig.yaml")).unwrap();
     assert_mentions(&checkout.onboard(&[]).failure(2), "convert samconfig.yaml");
 }
+
+#[test]
+fn sam_reads_the_edited_parameters_in_each_of_its_forms() {
+    let forms = [
+        r#""MemorySize=512 Clusters=\"old\"""#,
+        "'ParameterKey=MemorySize,ParameterValue=512'",
+        "['Clusters=old', 'file://more.yaml']",
+        "{MemorySize = 512}",
+    ];
+    let checkout = Checkout::new(&no_cluster());
+    scratch::write(&checkout.folder.join("more.yaml"), "MemorySize: 512\nClusters: [older]\n");
+    let steps = checkout.onboard(&[]).success();
+    let mut edited = Vec::new();
+    for form in forms {
+        let text =
+            format!("version = 0.1\n[default.global.parameters]\nparameter_overrides = {form}\n");
+        scratch::write(&checkout.samconfig(), text);
+        checkout.add_entry(&steps).success();
+        edited.push(scratch::file("samconfig.toml", scratch::read(&checkout.samconfig())));
+        checkout.run(&["internal", "edit", "prod", "--remove"]).success();
+        edited.push(scratch::file("samconfig.toml", scratch::read(&checkout.samconfig())));
+    }
+
+    let read = "import os, sys\n\
+        from samcli.cli.types import CfnParameterOverridesType as Overrides\n\
+        from samcli.lib.config.samconfig import SamConfig\n\
+        for file in sys.argv[1:]: \
+        settings = SamConfig(*os.path.split(file)).get_all(['deploy'], 'parameters'); \
+        print(sorted(Overrides().convert(settings['parameter_overrides'], None, None).items()))";
+    let mut python = programs::sam_python();
+    let printed = process::run(checkout.enter(&mut python).args(["-c", read]).args(edited));
+    let with = |clusters| format!("[('Clusters', '{clusters}'), ('MemorySize', '512')]\n");
+    assert_eq!(printed.success(), (with("prod") + &with("")).repeat(forms.len()));
+}

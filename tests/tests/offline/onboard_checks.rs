@@ -37,8 +37,8 @@ fn the_stack_must_be_this_checkouts_and_able_to_take_the_deployment() {
     let checkout = Checkout::new(&no_cluster());
     let code = r#"internal check-stack prod --add="$entry" --stack=hooks --region=us-east-1 --account=111122223333"#;
     let outcome = |stack: &Value| check(&checkout, code, stack);
-    assert_eq!(outcome(&stack(&[])).success(), "https://gateway\n");
-    outcome(&stack(&[("Clusters", "prod")])).success();
+    assert_eq!(outcome(&stack(&[])).success(), "false https://gateway\n");
+    assert_eq!(outcome(&stack(&[("Clusters", "prod")])).success(), "true https://gateway\n");
 
     let other = |patch| merged(stack(&[]), patch);
     let foreign = "arn:aws:cloudformation:us-east-1:444455556666:stack/hooks/1";

@@ -14,9 +14,10 @@ const HEADER: &str = "apiVersion: ravelin/v1\nkind: Configuration\n";
 /// A checkout with the template, this configuration, and a `samconfig.toml` if there are overrides.
 fn checkout(sections: &str, overrides: Option<&str>) -> PathBuf {
     let folder = scratch::folder("checkout");
-    fs::create_dir(folder.join("config")).unwrap();
+    fs::create_dir(folder.join("config")).expect("the folder is writable");
     scratch::write(&folder.join("config/ravelin.yaml"), format!("{HEADER}{sections}"));
-    fs::copy(programs::repository().join("template.yaml"), folder.join("template.yaml")).unwrap();
+    fs::copy(programs::repository().join("template.yaml"), folder.join("template.yaml"))
+        .expect("the template is readable");
     if let Some(overrides) = overrides {
         let text = format!("[default.deploy.parameters]\nparameter_overrides = {overrides}\n");
         scratch::write(&folder.join("samconfig.toml"), text);

@@ -76,6 +76,7 @@ fn offboarding_undoes_onboarding_and_touches_no_other_cluster() {
     // Here the entry's context leads to another cluster.
     let own =
         std::mem::replace(&mut checkout.kubeconfig, shared_cluster().admin_kubeconfig().into());
+    assert_stopped_by_a_check(&checkout, &steps, "leads to another cluster than prod");
     let steps = checkout.offboard(&[]).success();
     assert_stopped_by_a_check(&checkout, &steps, "leads to another cluster than prod");
     assert_eq!(cluster.registration(), registration);
@@ -149,5 +150,15 @@ fn the_registration_of_another_name_or_deployment_is_left_alone_with_its_roles()
     let script = start_steps(&checkout, &checkout.offboard(&["--context=local"]).success());
     assert_mentions(&script.finish().success(), "kept, because the cluster is still registered");
     assert_eq!(cluster.registration(), registration);
+
+    // The roles stay for another entry too, while that is not registered.
+    harness::cli::run_on(cluster.admin_kubeconfig(), &["unregister"]).success();
+    let entry = "  staging: {context: local, callers: {trustNetwork: true}}\n";
+    scratch::write(&checkout.config, scratch::read(&checkout.config) + entry);
+    set_stack(&checkout, server.url(), "staging");
+    let output =
+        start_steps(&checkout, &checkout.offboard(&["--context=local"]).success()).finish();
+    assert_mentions(&output.stderr, "left alone, since it is staging's too");
+    output.success();
     cluster.api().get(&format!("{BINDINGS}/ravelin")).success();
 }
