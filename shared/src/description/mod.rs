@@ -7,6 +7,8 @@ pub use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOp
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
 use crate::cluster::Resource;
+#[cfg(feature = "unstable")]
+use crate::exception::ExceptionEnd;
 use crate::metrics::Sample;
 pub use hook::Hook;
 pub use rights::AwsPermission;
@@ -27,6 +29,8 @@ pub struct Description {
     replaces: Vec<&'static str>,
     remainders: Vec<Remainder>,
     pub(crate) initial_series: Vec<Sample>,
+    #[cfg(feature = "unstable")]
+    exception_ends: Vec<ExceptionEnd>,
 }
 
 impl Description {
@@ -67,6 +71,11 @@ impl Description {
     /// Sets the series that exist, at zero, before the first review.
     pub fn with_initial_series(self, initial_series: Vec<Sample>) -> Self {
         Self { initial_series, ..self }
+    }
+
+    /// Says when the section's exceptions end. Of the endpoints that share a section, only one does.
+    pub fn with_exception_ends(self, ends: impl IntoIterator<Item = ExceptionEnd>) -> Self {
+        Self { exception_ends: ends.into_iter().collect(), ..self }
     }
 
     /// Names an entry of upstream's that this endpoint stands in for.
@@ -113,5 +122,10 @@ impl Description {
     /// Series that exist, at zero, before the first review.
     pub fn initial_series(&self) -> &[Sample] {
         &self.initial_series
+    }
+
+    /// The ends of the exceptions that have one, in the order of the file.
+    pub fn exception_ends(&self) -> &[ExceptionEnd] {
+        &self.exception_ends
     }
 }

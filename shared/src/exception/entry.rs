@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::end::ExceptionEnd;
 use super::expiry::Expiry;
 use crate::config::{ConfigError, Section};
 use crate::names::is_dns_label;
@@ -132,6 +133,13 @@ impl<T> Exception<T> {
     /// The expiry, if it has passed or is near.
     pub(super) fn expiry_to_announce(&self, now: SystemTime) -> Option<&Expiry> {
         self.expiry.as_ref().filter(|expiry| expiry.needs_notice(now))
+    }
+}
+
+impl<T: Display> Exception<T> {
+    /// When the exception ends, if it does.
+    pub fn end(&self) -> Option<ExceptionEnd> {
+        self.expiry.clone().map(|expiry| ExceptionEnd { exception: self.to_string(), expiry })
     }
 }
 

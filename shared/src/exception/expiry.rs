@@ -9,7 +9,7 @@ const DAY: Duration = Duration::from_hours(24);
 const NOTICE_PERIOD: Duration = DAY.saturating_mul(14);
 
 /// When an exception ends. It displays as it was written.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Expiry {
     /// The first moment at which nothing is excused.
     end: SystemTime,
@@ -25,6 +25,10 @@ impl Expiry {
         let time = SystemTime::from(time.parse::<Timestamp>()?);
         let end = if is_date { time + DAY } else { time };
         Ok(Self { end, notice_start: time - NOTICE_PERIOD, written })
+    }
+
+    pub(super) fn as_written(&self) -> &str {
+        &self.written
     }
 
     pub(super) fn has_passed(&self, now: SystemTime) -> bool {

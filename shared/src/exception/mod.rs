@@ -2,9 +2,11 @@
 //!
 //! A family reads what an entry excuses, and keeps that in [`Exception::excused`].
 
+mod end;
 mod entry;
 mod expiry;
 mod tracker;
 
+pub use end::ExceptionEnd;
 pub use entry::{CommonKeys, Container, EntryPath, Exception};
 pub use tracker::ExceptionTracker;

@@ -3,6 +3,7 @@
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook};
+use shared::exception::Exception;
 use shared::review::Operation::{Create, Update};
 use shared::{Context, Failure, Request, Verdict, Webhook, workload};
 
@@ -42,15 +43,15 @@ impl Webhook for PodSecurity {
         enforce.fail_closed = !self.settings.warn_only;
         let mut advisory = on_workloads(hook("advisory"));
         advisory.fail_closed = false;
-        let mut description = Description::default()
+        Description::default()
             .hook(enforce)
             .hook(advisory)
             .needs(&["get"], Resource::NAMESPACES)
             .needs(&["list"], Resource::PODS)
             .replaces("pod-security-webhook.kubernetes.io")
-            .replaces("advisory.pod-security-webhook.kubernetes.io");
-        description = description.with_initial_series(metrics::initial_series());
-        description
+            .replaces("advisory.pod-security-webhook.kubernetes.io")
+            .with_initial_series(metrics::initial_series())
+            .with_exception_ends(self.settings.exceptions.iter().filter_map(Exception::end))
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {
