@@ -18,6 +18,7 @@ mod file;
 mod ineffective;
 mod internal;
 mod offboard;
+mod new_pod;
 mod onboard;
 mod options;
 mod output;

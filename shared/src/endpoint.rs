@@ -103,6 +103,20 @@ impl Instance {
         context: &Context<'_>,
         deadline: Instant,
     ) -> Mutation {
+        let answer = self.decide(request, context, deadline).await;
+        #[cfg(feature = "unstable")]
+        if self.description.only_warns {
+            return answer.verdict.only_warning().into();
+        }
+        answer
+    }
+
+    async fn decide(
+        &self,
+        request: &Request,
+        context: &Context<'_>,
+        deadline: Instant,
+    ) -> Mutation {
         let context = &context.for_request(request);
         let guarded = AssertUnwindSafe(self.webhook.review(request, context)).catch_unwind();
         let failure = match timeout_at(deadline, guarded).await {

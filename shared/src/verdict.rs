@@ -22,6 +22,10 @@ pub struct Verdict {
     pub failure: Option<Failure>,
     /// What this decision adds to the metrics.
     pub(crate) samples: Vec<Sample>,
+    /// Why the request would be refused without `warnOnly`, in words that quote no object.
+    pub(crate) would_deny: Option<String>,
+    /// The exceptions that excused something.
+    pub(crate) exceptions: Vec<String>,
 }
 
 impl Verdict {
@@ -34,6 +38,8 @@ impl Verdict {
             note: None,
             failure: None,
             samples: Vec::new(),
+            would_deny: None,
+            exceptions: Vec::new(),
         }
     }
 
@@ -65,6 +71,27 @@ impl Verdict {
     #[cfg(feature = "unstable")]
     pub fn samples_mut(&mut self) -> &mut Vec<Sample> {
         &mut self.samples
+    }
+
+    /// Records the exceptions that excused something: in the audit log, our log and the metrics.
+    #[cfg(feature = "unstable")]
+    pub fn excused_by(mut self, exceptions: impl IntoIterator<Item: ToString>) -> Self {
+        self.exceptions.extend(exceptions.into_iter().map(|exception| exception.to_string()));
+        if !self.exceptions.is_empty() {
+            self.audit_annotations.insert("exceptions".to_owned(), self.exceptions.join(", "));
+        }
+        self
+    }
+
+    /// What `warnOnly` makes of this verdict: a denial becomes a warning, and is logged and counted.
+    #[cfg(feature = "unstable")]
+    pub fn only_warning(mut self) -> Self {
+        let Some(Status { message, reason, .. }) = self.denial.take() else { return self };
+        // The message may quote the object, so it stays out of our log.
+        let cause = self.failure.as_ref().map(ToString::to_string);
+        self.would_deny = Some(cause.or_else(|| self.note.clone()).unwrap_or(reason));
+        self.warn(format!("would be denied without warnOnly: {message}"))
+            .annotate("would-deny", message)
     }
 
     /// Records that this answer comes from a failure of our own.

@@ -123,7 +123,10 @@ impl Admission {
             (Some(_), Some(what)) => self.skip(name, format!("the inputs have no {what}")),
             (Some(status), None) => self.deny(name, status.message),
             (None, _) => {
-                self.warnings.extend(answer.verdict.warnings);
+                // A mutator that only warns says the same when it is called again.
+                let mut warnings = answer.verdict.warnings;
+                warnings.retain(|warning| !self.warnings.contains(warning));
+                self.warnings.extend(warnings);
                 if let Err(error) = json_patch::patch(&mut self.object, &answer.patch) {
                     return self.deny(name, format!("its patch does not apply: {error}"));
                 }

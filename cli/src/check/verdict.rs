@@ -17,6 +17,7 @@ use super::fields;
 use super::inputs::{Manifest, Workload};
 use super::report::{Outcome, Problem, Severity, Violation};
 use super::store::Store;
+use crate::new_pod::NewPod;
 
 pub struct Checker {
     pub settings: Settings,
@@ -47,9 +48,12 @@ impl Checker {
         let mut outcome =
             outcome(manifest, admission, Outcome { is_workload: true, ..Outcome::default() });
         if outcome.allowed {
-            match Pod::deserialize(&pod) {
+            match NewPod::read(&self.settings, &manifest.namespace, pod) {
                 Ok(pod) => self.judge(workload, &pod, creation.namespace_labels, &mut outcome),
-                Err(error) => outcome.refuse_by("pod-security", format!("bad pod: {error}")),
+                Err(error) => {
+                    outcome.refuse_by("pod-security", format!("bad pod: {error}"));
+                    outcome.allowed = self.only_warns();
+                }
             }
         }
         Some(outcome)
@@ -73,7 +77,13 @@ impl Checker {
         Creation { api_version, kind, namespace, namespace_labels, store: &self.store }
     }
 
-    fn judge(&self, workload: &Workload, pod: &Pod, labels: &StringMap, outcome: &mut Outcome) {
+    /// `--level` asks for a verdict at that level, whatever the configuration would let pass.
+    fn only_warns(&self) -> bool {
+        self.settings.only_warns() && self.fixed.is_none()
+    }
+
+    fn judge(&self, workload: &Workload, new: &NewPod, labels: &StringMap, outcome: &mut Outcome) {
+        let pod = new.when_enforcing();
         let (settings, namespace) = (&self.settings, workload.manifest.namespace.as_str());
         let mut evaluator = settings.evaluator(namespace, self.now);
         let modes = settings.modes(labels);
@@ -85,9 +95,9 @@ impl Checker {
             Some(policy) => evaluator.refusal(pod, policy),
             None => evaluator.enforce(pod, enforce),
         };
-        outcome.allowed = refusal.is_none() || (settings.only_warns() && self.fixed.is_none());
+        outcome.allowed = refusal.is_none() || self.only_warns();
 
-        if let Some(builtin) = settings.builtin_refusal(labels, pod) {
+        if let Some(builtin) = settings.builtin_refusal(labels, &new.submitted) {
             let is_unrefused = outcome.allowed && self.fixed.is_none();
             let overruled = settings.overruled_exceptions(namespace, labels, self.now);
             if let Some(OverruledExceptions { problem, remedy, .. }) =

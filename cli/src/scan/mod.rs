@@ -79,9 +79,10 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
         Format::Json => output::json(&serde_json::json!({"namespaces": rows})),
     })?;
     let at_risk = rows.iter().filter(|row| row.is_at_risk()).count();
+    let level = if settings.only_warns() { "their level" } else { "the level in force" };
     ensure!(
         at_risk == 0,
-        "{} with void exceptions, or with workloads that fail the level in force",
+        "{} with void exceptions, or with workloads that fail {level}",
         count(at_risk, "namespace"),
     );
     Ok(())

@@ -16,6 +16,10 @@ pub struct Row<'a> {
     /// `label`, `default`, `floor` or `exemption`.
     enforced_by: &'static str,
     fails_enforced: bool,
+    /// Whether Ravelin only warns of what fails `enforced`.
+    warn_only: bool,
+    /// Whether, despite `warn_only`, something fails the label that the built-in plugin enforces.
+    fails_builtin: bool,
     passes: &'static str,
     /// The level that `blockers` stand in the way of.
     next: Option<&'static str>,
@@ -44,7 +48,14 @@ struct Overruled {
 
 impl Row<'_> {
     pub fn is_at_risk(&self) -> bool {
-        self.fails_enforced || self.overruled_exceptions.is_some()
+        self.fails_enforced || self.fails_builtin || self.overruled_exceptions.is_some()
+    }
+
+    /// The level, and where it comes from.
+    fn in_force(&self) -> String {
+        let mode =
+            if self.warn_only && self.enforced_by != "exemption" { ", warnOnly" } else { "" };
+        format!("{} ({}{mode})", self.enforced, self.enforced_by)
     }
 }
 
@@ -60,6 +71,8 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
             enforced: enforced.to_string(),
             enforced_by,
             fails_enforced: namespace.fails_today,
+            warn_only: survey.settings.only_warns(),
+            fails_builtin: namespace.fails_builtin,
             passes: namespace.passes().as_str(),
             next: goal.map(|(level, _)| level.as_str()),
             blockers: owners
@@ -93,19 +106,19 @@ const MAX_OWNERS: usize = 50;
 pub fn text(rows: &[Row]) -> String {
     let mut page = Page::new();
     let width = rows.iter().map(|row| row.name.len()).fold("NAMESPACE".len(), usize::max);
+    let level_width = rows.iter().map(|row| row.in_force().len()).fold(30, usize::max);
     let columns = |name: &str, pods: &str, enforced: &str| {
-        format!("{name:width$}  {pods:>5}  {enforced:30}  ")
+        format!("{name:width$}  {pods:>5}  {enforced:level_width$}  ")
     };
     page.line(&[(STRONG, &columns("NAMESPACE", "PODS", "IN FORCE")), (STRONG, "PASSES")]);
     for row in rows {
-        let enforced = format!("{} ({})", row.enforced, row.enforced_by);
         let passes = match row.enforced_by {
             "exemption" => (PLAIN, "-"),
             _ if row.fails_enforced => (BAD, row.passes),
             _ if row.passes == Level::Restricted.as_str() => (GOOD, row.passes),
             _ => (CAUTION, row.passes),
         };
-        page.line(&[(PLAIN, &columns(row.name, &row.pods.to_string(), &enforced)), passes]);
+        page.line(&[(PLAIN, &columns(row.name, &row.pods.to_string(), &row.in_force())), passes]);
     }
     for row in rows.iter().filter(|row| row.next.is_some() || row.is_at_risk()) {
         page.line(&[]);
@@ -130,8 +143,19 @@ fn details(page: &mut Page, row: &Row) {
         page.line(&[(PLAIN, &format!("  and {more} more, which --output json lists"))]);
     }
     if row.fails_enforced {
-        let problem = "some workloads fail the level in force, so their next pods are refused";
+        let problem = if row.warn_only {
+            "some workloads fail the level, so their next pods would be refused without warnOnly"
+        } else {
+            "some workloads fail the level in force, so their next pods are refused"
+        };
         page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
+    }
+    if row.fails_builtin {
+        let problem = "some workloads, as written, fail the namespace's enforce label, which the \
+                       built-in plugin enforces despite warnOnly";
+        let remedy = "change those workloads, or replace the label by a floor";
+        page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
+        page.line(&[(GOOD, "  remedy   "), (PLAIN, remedy)]);
     }
     if let Some(Overruled { problem, remedy }) = &row.overruled_exceptions {
         page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);

@@ -11,6 +11,7 @@ use pod_security::policy::{Level, Policy, Version};
 use serde_json::Value;
 use shared::view::StringMap;
 
+use crate::new_pod::NewPod;
 use crate::workload::{self, Kind};
 
 pub struct Survey<'a> {
@@ -26,8 +27,10 @@ pub struct Survey<'a> {
 pub struct Namespace {
     pub labels: StringMap,
     pub pods: usize,
-    /// Whether something here would be refused today, if it had to start again.
+    /// Whether something here would be refused if it had to start again, `warnOnly` aside.
     pub fails_today: bool,
+    /// Whether, under `warnOnly`, the built-in plugin would refuse something all the same.
+    pub fails_builtin: bool,
     /// For each level that something fails.
     pub obstacles: BTreeMap<Level, Obstacles>,
     /// The owners of ReplicaSets and Jobs, whose pods count as those owners'.
@@ -118,16 +121,19 @@ impl<'a> Survey<'a> {
         namespace.pods += usize::from(is_pod);
 
         let Some(pod) = workload::pod(kind, object) else { return Ok(()) };
-        let pod = as_created_again(self.settings, &name, pod)?;
-        if self.settings.exempts_namespace(&name) || self.settings.exempts_pod(&pod) {
+        let new = as_created_again(self.settings, &name, pod)?;
+        let pod = new.when_enforcing();
+        if self.settings.exempts_namespace(&name) || self.settings.exempts_pod(pod) {
             return Ok(());
         }
         let mut evaluator = self.settings.evaluator(&name, self.now);
         let in_force = self.settings.modes(&namespace.labels).enforce;
-        namespace.fails_today |= evaluator.enforce(&pod, in_force).is_some();
+        namespace.fails_today |= evaluator.enforce(pod, in_force).is_some();
+        namespace.fails_builtin |= self.settings.only_warns()
+            && self.settings.builtin_refusal(&namespace.labels, &new.submitted).is_some();
         for level in [Level::Baseline, Level::Restricted] {
             let policy = Policy { level, version: self.version };
-            let Some(refusal) = evaluator.refusal(&pod, policy) else { continue };
+            let Some(refusal) = evaluator.refusal(pod, policy) else { continue };
             let obstacles = namespace.obstacles.entry(level).or_default();
             let blocker = obstacles.owners.entry(Rc::clone(&owner)).or_default();
             blocker.pods += usize::from(is_pod);
@@ -136,7 +142,7 @@ impl<'a> Survey<'a> {
                 if !blocker.violations.contains(&phrase) {
                     blocker.violations.push(phrase);
                 }
-                for scope in scopes(&pod, violation) {
+                for scope in scopes(pod, violation) {
                     let first = Need { first_owner: Rc::clone(&owner), has_other_owners: false };
                     let need = obstacles.needs.entry(scope).or_insert(first);
                     need.has_other_owners |= need.first_owner != owner;
@@ -148,11 +154,17 @@ impl<'a> Survey<'a> {
 }
 
 /// A level is enforced on new pods, which the fix sees and which have no debugging containers.
-fn as_created_again(settings: &Settings, namespace: &str, mut pod: Value) -> anyhow::Result<Pod> {
+fn as_created_again(
+    settings: &Settings,
+    namespace: &str,
+    mut pod: Value,
+) -> anyhow::Result<NewPod> {
     pod["spec"]["ephemeralContainers"] = Value::Null;
-    settings.fix(namespace, &mut pod).map_err(|status| anyhow::anyhow!(status.message))?;
+    if !settings.only_warns() {
+        settings.fix(namespace, &mut pod).map_err(|status| anyhow::anyhow!(status.message))?;
+    }
     workload::prepare_for_validation(&mut pod);
-    Ok(Pod::deserialize(&pod)?)
+    Ok(NewPod::read(settings, namespace, pod)?)
 }
 
 fn intern(phrases: &mut HashSet<Rc<str>>, text: &str) -> Rc<str> {

@@ -27,7 +27,7 @@ use registration::{Plan, Store};
 use shared::Instance;
 use shared::config::Configuration;
 use shared::metrics::Recorder;
-use shared::pipeline::{Exposure, Pipeline};
+use shared::pipeline::{Exposure, Pipeline, initial_series};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::usage;
@@ -146,14 +146,15 @@ async fn routes(
         catalog.endpoints(),
         exposure,
         |config, instances| {
-            let descriptions = || instances.iter().map(|instance| &instance.description);
-            descriptions().for_each(|description| metrics.record(description.initial_series()));
+            for instance in instances {
+                metrics.record(&initial_series(&config.name, instance));
+            }
             let cluster = Arc::new(WatchedCluster::new(
                 &config.name,
                 common.credentials(config),
                 throttle.fresh(),
             ));
-            if descriptions().any(|description| !description.rights().is_empty()) {
+            if instances.iter().any(|instance| !instance.description.rights().is_empty()) {
                 clusters
                     .push((Arc::clone(&cluster), instances.iter().any(Instance::reads_namespaces)));
             }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde_json::Value;
+use shared::Verdict;
 use shared::config::{ClusterConfig, ConfigError, Section, UpstreamFormat};
 use shared::exception::{EntryPath, Exception};
 use shared::names::{is_dns_label, is_dns_subdomain};
@@ -169,6 +170,11 @@ impl Settings {
     /// Whether denials are turned into warnings.
     pub fn only_warns(&self) -> bool {
         self.warn_only
+    }
+
+    /// The pipeline does this too, but not for a user's webhook that calls ours.
+    pub(crate) fn apply_warn_only(&self, verdict: Verdict) -> Verdict {
+        if self.warn_only { verdict.only_warning() } else { verdict }
     }
 
     /// The policies that a namespace's labels and the defaults give.

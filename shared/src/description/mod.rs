@@ -26,6 +26,7 @@ pub struct Description {
     /// counts as writing.
     pub has_outside_effects: bool,
     pub(crate) tells_entries_apart: bool,
+    pub(crate) only_warns: bool,
     replaces: Vec<&'static str>,
     remainders: Vec<Remainder>,
     pub(crate) initial_series: Vec<Sample>,
@@ -66,6 +67,13 @@ impl Description {
     pub fn hooks_told_apart(mut self, hooks: impl IntoIterator<Item = Hook>) -> Self {
         self.hooks.extend(hooks);
         Self { tells_entries_apart: true, ..self }
+    }
+
+    /// Says whether the section is `warnOnly`. If it is, the hooks added so far fail open, and no
+    /// answer of the endpoint refuses or changes an object, whatever its webhook returns.
+    pub fn warn_only(mut self, only_warns: bool) -> Self {
+        self.hooks.iter_mut().for_each(|hook| hook.fail_closed &= !only_warns);
+        Self { only_warns, ..self }
     }
 
     /// Sets the series that exist, at zero, before the first review.
@@ -117,11 +125,6 @@ impl Description {
     /// Entries among those that must stay instead, narrowed to the requests that ours leave out.
     pub fn remainders(&self) -> &[Remainder] {
         &self.remainders
-    }
-
-    /// Series that exist, at zero, before the first review.
-    pub fn initial_series(&self) -> &[Sample] {
-        &self.initial_series
     }
 
     /// The ends of the exceptions that have one, in the order of the file.

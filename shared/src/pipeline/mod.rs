@@ -24,6 +24,7 @@ pub use deadlines::timeout_seconds_for;
 use envelope::Review;
 pub(crate) use head::HEADERS;
 pub use head::{RequestHead, TIMEOUT_PARAMETER};
+pub use report::initial_series;
 pub use routes::Exposure;
 use routes::{Route, Routes};
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::routes::Route;
 use crate::callers::Peer;
-use crate::metrics::{Metric, Recorder};
-use crate::{Request, Status, Verdict};
+use crate::metrics::{Metric, Recorder, Sample};
+use crate::{Instance, Request, Status, Verdict};
 
 const LABELS: &[&str] = &["endpoint", "cluster"];
 
@@ -15,6 +15,16 @@ static DENIALS: Metric = Metric::counter("ravelin_denials_total", "Reviews denie
 static FAILURES: Metric = Metric::counter(
     "ravelin_failures_total",
     "Reviews that Ravelin could not decide, whatever it answered.",
+    LABELS,
+);
+static WOULD_DENY: Metric = Metric::counter(
+    "ravelin_would_deny_total",
+    "Reviews that would have been denied without warnOnly.",
+    LABELS,
+);
+static EXCEPTION_USES: Metric = Metric::counter(
+    "ravelin_exception_uses_total",
+    "Uses of exceptions: one for each exception that excused something in a review.",
     LABELS,
 );
 static DURATION: Metric = Metric::seconds(
@@ -28,6 +38,14 @@ static REJECTIONS: Metric = Metric::counter(
     "Requests answered with an HTTP error: strangers, and bodies that are no review.",
     &["code"],
 );
+
+/// An endpoint's series that exist, at zero, before its first review. Prometheus' `increase` would
+/// miss the first of a rare event otherwise.
+pub fn initial_series(cluster: &str, instance: &Instance) -> Vec<Sample> {
+    let labels = [instance.endpoint.name, cluster];
+    let common = [&WOULD_DENY, &EXCEPTION_USES].map(|metric| metric.sample(&labels, 0.0));
+    [&common[..], &instance.description.initial_series].concat()
+}
 
 pub(super) fn decision(
     recorder: &dyn Recorder,
@@ -51,17 +69,27 @@ pub(super) fn decision(
         verdict = if verdict.denial.is_some() { "deny" } else { "allow" },
         code = verdict.denial.as_ref().map_or(200, |status| status.code),
         note = verdict.note,
+        wouldDeny = verdict.would_deny,
+        exceptions = (!verdict.exceptions.is_empty()).then(|| verdict.exceptions.join(", ")),
         error = verdict.failure.as_ref().map(ToString::to_string),
         durationMs = elapsed.as_micros() as f64 / 1000.0,
         "decision",
     );
     let labels = [endpoint, cluster];
-    recorder.record(&[
+    let mut samples = vec![
         REVIEWS.once(&labels),
         DENIALS.sample(&labels, verdict.denial.is_some().into()),
         FAILURES.sample(&labels, verdict.failure.is_some().into()),
         DURATION.sample(&labels, elapsed.as_secs_f64()),
-    ]);
+    ];
+    // CloudWatch bills a series for each hour in which it gets a value, even a zero.
+    if route.instance.description.only_warns || verdict.would_deny.is_some() {
+        samples.push(WOULD_DENY.sample(&labels, verdict.would_deny.is_some().into()));
+    }
+    if !verdict.exceptions.is_empty() {
+        samples.push(EXCEPTION_USES.sample(&labels, verdict.exceptions.len() as f64));
+    }
+    recorder.record(&samples);
     recorder.record(&verdict.samples);
 }
 

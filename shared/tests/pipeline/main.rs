@@ -5,6 +5,7 @@
 mod callers;
 mod configuration;
 mod guards;
+mod warn_only;
 
 use std::sync::{Arc, Mutex};
 

@@ -10,7 +10,7 @@ use super::lookup;
 use super::metrics::{self, Decision};
 use super::request_kind::RequestKind;
 use crate::checks::{self, Wordings};
-use crate::evaluator::{Evaluator, Refusal};
+use crate::evaluator::Refusal;
 use crate::labels::{Mode, Modes, NamespacePolicy};
 use crate::pod::Pod;
 use crate::policy::Policy;
@@ -85,7 +85,7 @@ pub(super) fn evaluate(
             verdict = verdict.warn(would_violate(&refusal)).count(sample);
         }
     }
-    record_exceptions(&evaluator, verdict)
+    evaluator.notices().fold(verdict.excused_by(evaluator.used()), Verdict::warn)
 }
 
 fn record_enforcement(
@@ -125,14 +125,6 @@ fn describe(Refusal { policy, is_floor, .. }: &Refusal, wordings: &Wordings) -> 
 
 fn would_violate(refusal: &Refusal) -> String {
     format!("would violate {}", describe(refusal, &Wordings::of(&refusal.violations)))
-}
-
-fn record_exceptions(evaluator: &Evaluator, mut verdict: Verdict) -> Verdict {
-    let used: Vec<_> = evaluator.used().iter().map(ToString::to_string).collect();
-    if !used.is_empty() {
-        verdict = verdict.annotate("exceptions", used.join(", "));
-    }
-    evaluator.notices().fold(verdict, Verdict::warn)
 }
 
 fn exempt(request: &Request, by: &str) -> Verdict {

@@ -92,5 +92,7 @@ fn invalid(name: &str, errors: LabelErrors) -> Verdict {
     for error in errors.0 {
         status = status.with_invalid_field(error.field, error.message);
     }
-    Verdict::deny(status.about("Namespace", name))
+    let mut verdict = Verdict::deny(status.about("Namespace", name));
+    verdict.note = Some("invalid Pod Security labels".to_owned());
+    verdict
 }

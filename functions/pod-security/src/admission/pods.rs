@@ -7,6 +7,7 @@ use super::decode::{self, DecodeError};
 use super::error::ReviewError;
 use super::evaluation::{enforced, evaluate, exempt_request, has_floor, without_lookup};
 use super::lookup::{self, LabelCache};
+use crate::fix;
 use crate::pod::{Container, Pod};
 use crate::policy::Policy;
 use crate::settings::Settings;
@@ -28,7 +29,7 @@ pub(super) async fn review(
         return Ok(verdict);
     }
     // Other operations carry no pod, which upstream overlooks in a privileged namespace.
-    let pod = match pod_to_check(request) {
+    let pod = match pod_to_check(settings, request) {
         Err(error) if matches!(request.operation, Operation::Create | Operation::Update) => {
             return Err(error.into());
         }
@@ -52,11 +53,22 @@ pub(super) async fn review(
 
 /// `None` for an update that starts no new code, so that a pod admitted under an older policy can
 /// still be labelled and have its finalizers removed.
-fn pod_to_check(request: &Request) -> Result<Option<Pod>, DecodeError> {
+fn pod_to_check(settings: &Settings, request: &Request) -> Result<Option<Pod>, DecodeError> {
     let pod = decode::pod(request)?;
     let is_checked =
         request.operation != Operation::Update || runs_new_code(&decode::old_pod(request)?, &pod);
-    Ok(is_checked.then_some(pod))
+    Ok(is_checked.then(|| as_without_warn_only(settings, request).unwrap_or(pod)))
+}
+
+/// The pod as the fix would have left it, if `warnOnly` kept the fix from changing it. Judged as
+/// written, it would be reported for refusals that enforcing never makes.
+fn as_without_warn_only(settings: &Settings, request: &Request) -> Option<Pod> {
+    if !settings.warn_only {
+        return None;
+    }
+    // The fix reports its own errors.
+    let fixed = fix::apply(settings, request).ok()??;
+    Pod::deserialize(&fixed.draft.object).ok()
 }
 
 fn runs_new_code(old: &Pod, new: &Pod) -> bool {

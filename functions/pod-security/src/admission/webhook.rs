@@ -38,14 +38,14 @@ impl Webhook for PodSecurity {
         let writes = &[Create, Update];
         let hook =
             |name| Hook::new(name).except_namespaces(self.settings.exemptions.namespaces.clone());
-        let mut enforce =
+        let enforce =
             hook("enforce").on(writes, "v1", &["namespaces", "pods", "pods/ephemeralcontainers"]);
-        enforce.fail_closed = !self.settings.warn_only;
         let mut advisory = on_workloads(hook("advisory"));
         advisory.fail_closed = false;
         Description::default()
             .hook(enforce)
             .hook(advisory)
+            .warn_only(self.settings.warn_only)
             .needs(&["get"], Resource::NAMESPACES)
             .needs(&["list"], Resource::PODS)
             .replaces("pod-security-webhook.kubernetes.io")
@@ -63,23 +63,11 @@ impl Webhook for PodSecurity {
                 workloads::review(settings, label_cache, request, context).await
             }
         };
-        Ok(self.apply_warn_only(outcome.unwrap_or_else(|error| error.into_verdict(request))))
+        Ok(settings.apply_warn_only(outcome.unwrap_or_else(|error| error.into_verdict(request))))
     }
 
     fn on_failure(&self, request: &Request, _: &Context, failure: Failure) -> Verdict {
-        self.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request))
-    }
-}
-
-impl PodSecurity {
-    /// Under `warnOnly`, turns a denial into a warning.
-    fn apply_warn_only(&self, mut verdict: Verdict) -> Verdict {
-        match verdict.denial.take_if(|_| self.settings.warn_only) {
-            Some(status) => verdict
-                .warn(format!("would be denied without warnOnly: {}", status.message))
-                .annotate("would-deny", status.message),
-            None => verdict,
-        }
+        self.settings.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request))
     }
 }
 

@@ -13,9 +13,15 @@ use crate::policy::{Level, Policy, Version};
 use crate::settings::{FixSettings, Settings};
 
 impl Settings {
-    /// Does to a new pod what `pod-security-fix` would, and describes each change.
+    /// Does to a new pod what `pod-security-fix` would without `warnOnly`, and describes each change.
     pub fn fix(&self, namespace: &str, pod: &mut Value) -> Result<Vec<String>, Status> {
         new_containers(self, &Pod::default(), namespace, pod)
+    }
+
+    /// The settings of the fix, if it is on in `namespace`.
+    pub(super) fn fix_in(&self, namespace: &str) -> Option<&FixSettings> {
+        let fix = self.fix.as_ref().filter(|fix| fix.namespaces.contains(namespace));
+        fix.filter(|_| !self.exempts_namespace(namespace))
     }
 }
 
@@ -26,10 +32,7 @@ pub(super) fn new_containers(
     namespace: &str,
     object: &mut Value,
 ) -> Result<Vec<String>, Status> {
-    let fix = settings.fix.as_ref().filter(|fix| fix.namespaces.contains(namespace));
-    let Some(fix) = fix.filter(|_| !settings.exempts_namespace(namespace)) else {
-        return Ok(Vec::new());
-    };
+    let Some(fix) = settings.fix_in(namespace) else { return Ok(Vec::new()) };
     let pod = Pod::deserialize(&*object).map_err(|_| Status::new(400, "failed to decode pod"))?;
     if settings.exempts_pod(&pod) || is_skipped(&pod, object) {
         return Ok(Vec::new());

@@ -1,15 +1,13 @@
-//! The mutating webhook: what it registers for, and which requests it changes.
+//! The mutating webhook: what it registers for, and what it answers.
 
 use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook, LabelSelectorRequirement, MatchCondition};
-use shared::patch::Draft;
 use shared::pattern::Namespaces;
 use shared::review::Operation::{Create, Update};
 use shared::selector::NAME_LABEL;
-use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
+use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
-use super::fill;
-use crate::pod::Pod;
+use super::request::{Fixed, apply};
 use crate::settings::{self, Settings};
 
 /// The `pod-security-fix` endpoint.
@@ -47,10 +45,20 @@ impl Webhook for PodSecurityFix {
         }
         Description::default()
             .hook(hook.except_namespaces(self.settings.exemptions.namespaces.clone()))
+            .warn_only(self.settings.warn_only)
     }
 
     async fn review(&self, request: &Request, _: &Context<'_>) -> Result<Mutation, Failure> {
-        Ok(self.mutate(request).unwrap_or_else(|status| Verdict::deny(status).into()))
+        Ok(match apply(&self.settings, request) {
+            Ok(None) => Verdict::allow().into(),
+            Ok(Some(fixed)) if self.settings.warn_only => warn_of(&fixed).into(),
+            Ok(Some(fixed)) => patch(&fixed),
+            Err(status) => {
+                let mut verdict = Verdict::deny(status);
+                verdict.note = Some("the pod cannot be read".to_owned());
+                self.settings.apply_warn_only(verdict).into()
+            }
+        })
     }
 
     fn on_failure(&self, _: &Request, _: &Context, failure: Failure) -> Verdict {
@@ -58,29 +66,17 @@ impl Webhook for PodSecurityFix {
     }
 }
 
-impl PodSecurityFix {
-    fn mutate(&self, request: &Request) -> Result<Mutation, Status> {
-        let is_pod = (&*request.resource.group, &*request.resource.resource) == ("", "pods");
-        let is_exempt = self.settings.exemptions.usernames.contains(&request.user_info.username);
-        let stored = match (request.operation, &*request.sub_resource) {
-            (Create, "") if is_pod && !is_exempt => Pod::default(),
-            (Update, "ephemeralcontainers") if is_pod && !is_exempt => {
-                let old = request.old_object.as_ref().map(|old| serde_json::from_str(old.get()));
-                let unreadable = || Status::new(400, "failed to decode old pod");
-                old.and_then(Result::ok).ok_or_else(unreadable)?
-            }
-            _ => return Ok(Verdict::allow().into()),
-        };
-        let mut draft = Draft::of(request)?;
-        let changes =
-            fill::new_containers(&self.settings, &stored, &request.namespace, &mut draft.object)?;
-        let mut verdict = Verdict::allow();
-        if !changes.is_empty() {
-            verdict = verdict.annotate("fixed", changes.join("; "));
-        }
-        let warnings = changes.iter().map(|change| format!("pod-security-fix {change}"));
-        Ok(draft.finish(warnings.fold(verdict, Verdict::warn)))
-    }
+fn patch(Fixed { draft, changes }: &Fixed) -> Mutation {
+    let verdict = Verdict::allow().annotate("fixed", changes.join("; "));
+    let warnings = changes.iter().map(|change| format!("pod-security-fix {change}"));
+    draft.finish(warnings.fold(verdict, Verdict::warn))
+}
+
+fn warn_of(Fixed { changes, .. }: &Fixed) -> Verdict {
+    let mut verdict = Verdict::allow().annotate("would-fix", changes.join("; "));
+    verdict.note = Some("would be changed without warnOnly".to_owned());
+    let warning = |change| format!("without warnOnly, pod-security-fix would {change}");
+    changes.iter().map(warning).fold(verdict, Verdict::warn)
 }
 
 /// Keeps the apiserver from calling for other namespaces.

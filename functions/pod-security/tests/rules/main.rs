@@ -9,6 +9,7 @@ mod floors;
 mod messages;
 mod settings;
 mod skipped_lookup;
+mod warn_only;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

@@ -5,6 +5,7 @@ mod files;
 mod fix;
 mod scan;
 mod settings;
+mod warn_only;
 
 use std::path::Path;
 use std::sync::LazyLock;

@@ -3,3 +3,4 @@
 mod files;
 mod reports;
 mod verdicts;
+mod warn_only;
