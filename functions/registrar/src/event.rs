@@ -1,11 +1,24 @@
-//! What CloudFormation sends.
+//! What CloudFormation and the stack's schedule send.
 
 use anyhow::Context;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Not `Debug`, because the URL is a credential.
+/// What a scheduled event asks for, as in `{"Task": "CountExpiringExceptions"}`.
+#[derive(Deserialize)]
+pub enum Task {
+    CountExpiringExceptions,
+}
+
+impl Task {
+    /// `None` if the event names no task.
+    pub fn read(payload: &Value) -> anyhow::Result<Option<Self>> {
+        payload.get("Task").map(Self::deserialize).transpose().context("the event's Task")
+    }
+}
+
+/// A custom resource's event. Not `Debug`, because the URL is a credential.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Event {

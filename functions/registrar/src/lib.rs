@@ -2,10 +2,13 @@
 //!
 //! One holds the configuration to the stack's parameters, and the other registers a cluster. Silence
 //! stalls a stack, so every event that says where to answer gets an answer.
+//!
+//! The stack's schedule also has it count the exceptions that are about to expire.
 
 mod configuration_resource;
 mod environment;
 mod event;
+mod expiring_exceptions;
 mod guard;
 mod registration_resource;
 mod response;
@@ -18,7 +21,7 @@ use lambda_runtime::{LambdaEvent, service_fn};
 use serde_json::Value;
 
 pub use catalog::Catalog;
-use event::Event;
+use event::{Event, Task};
 use guard::guarded;
 
 /// The whole `main` of a registrar that knows the endpoints in `catalog`.
@@ -34,8 +37,21 @@ pub async fn run(catalog: &Catalog) -> ExitCode {
     }
 }
 
-/// An error makes Lambda deliver the event again, so it is kept for an answer that did not arrive.
 async fn handle(
+    catalog: &Catalog,
+    invocation: LambdaEvent<Value>,
+) -> Result<(), lambda_runtime::Error> {
+    let outcome = match Task::read(&invocation.payload) {
+        Ok(None) => return handle_resource(catalog, invocation).await,
+        Ok(Some(Task::CountExpiringExceptions)) => expiring_exceptions::count(catalog),
+        Err(error) => Err(error),
+    };
+    // The runtime would report the outermost message alone.
+    outcome.map_err(|error| format!("{error:#}").into())
+}
+
+/// An error makes Lambda deliver the event again, so it is kept for an answer that did not arrive.
+async fn handle_resource(
     catalog: &Catalog,
     invocation: LambdaEvent<Value>,
 ) -> Result<(), lambda_runtime::Error> {

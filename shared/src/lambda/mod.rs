@@ -14,11 +14,10 @@ use tower::ServiceExt;
 use crate::cluster::{Credentials, LiveCluster};
 use crate::config::{Configuration, Sections};
 use crate::env::variable;
-use crate::metrics::Recorder;
 use crate::pipeline::{Exposure, Pipeline};
 use crate::{Endpoint, Webhook, log};
 #[cfg(feature = "unstable")]
-pub use {guard::GuardedEvent, invocation::request_head};
+pub use {emf::recorder, guard::GuardedEvent, invocation::request_head};
 
 /// The whole `main` of a function.
 ///
@@ -75,10 +74,6 @@ fn pipeline(endpoint: Endpoint) -> Result<Pipeline, Error> {
         Some("internet") => Exposure::Internet,
         Some(_) => return Err("RAVELIN_EXPOSURE must be private, network or internet".into()),
     };
-    let recorder: Arc<dyn Recorder> = match variable("RAVELIN_METRICS_NAMESPACE") {
-        Some(namespace) => Arc::new(emf::EmbeddedMetrics { namespace }),
-        None => Arc::new(()),
-    };
     Ok(Pipeline::new(
         &configuration,
         &[endpoint],
@@ -89,6 +84,6 @@ fn pipeline(endpoint: Endpoint) -> Result<Pipeline, Error> {
                 cluster.context.clone(),
             )))
         },
-        recorder,
+        emf::recorder(),
     )?)
 }

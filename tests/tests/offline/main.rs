@@ -5,6 +5,7 @@ mod bad_input;
 mod check;
 mod command_line;
 mod dispatch;
+mod expiring_exceptions;
 mod game_servers;
 mod injectors;
 mod logs;
