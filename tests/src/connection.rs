@@ -2,9 +2,9 @@
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
-use std::path::Path;
+use std::sync::Arc;
 
-use rustls::{ClientConnection, StreamOwned};
+use rustls::{ClientConfig, ClientConnection, HandshakeKind, StreamOwned};
 
 use crate::endpoint::Request;
 use crate::http::Response;
@@ -17,10 +17,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn open(port: u16, ca_file: &Path) -> Self {
+    /// Connects with these TLS settings.
+    pub fn open(port: u16, tls: Arc<ClientConfig>) -> Self {
         let open = || -> Result<_, Box<dyn std::error::Error>> {
-            let session =
-                ClientConnection::new(wire::trusting(ca_file), Ipv4Addr::LOCALHOST.into())?;
+            let session = ClientConnection::new(tls, Ipv4Addr::LOCALHOST.into())?;
             let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
             socket.set_nodelay(true)?;
             socket.set_read_timeout(Some(wait::PATIENCE))?;
@@ -56,6 +56,18 @@ impl Connection {
     pub fn send(&mut self, request: &Request) -> Response {
         self.write(&on_wire(request));
         self.response()
+    }
+
+    /// Whether the handshake resumed an earlier session.
+    pub fn is_resumed(&self) -> bool {
+        self.stream.get_ref().conn.handshake_kind() == Some(HandshakeKind::Resumed)
+    }
+
+    /// Whether the server hangs up, instead of answering `request`.
+    pub fn is_refused(&mut self, request: &Request) -> bool {
+        // A refused handshake may show before or after the request is written.
+        let _ = self.stream.get_mut().write_all(&on_wire(request));
+        wire::read_answer(&mut self.stream).is_err()
     }
 
     /// Whether a response has said `Connection: close`.

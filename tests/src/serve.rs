@@ -8,7 +8,7 @@ use crate::endpoint::Request;
 use crate::http::{Client, Response};
 use crate::process::{Output, Process};
 use crate::tls::Certificates;
-use crate::{Endpoint, cli, port, scratch};
+use crate::{Endpoint, cli, port, scratch, wire};
 
 /// A server that has its port but has not started yet.
 pub struct Launch {
@@ -64,6 +64,11 @@ impl Launch {
         server
     }
 
+    /// Starts it, and waits for nothing.
+    pub fn spawn(mut self) -> Process {
+        Process::spawn(self.command.arg("--cert-dir").arg(scratch::folder("certificates")))
+    }
+
     /// Starts it, and waits only until it listens.
     #[track_caller]
     pub fn start_unready(mut self) -> Server {
@@ -111,7 +116,7 @@ impl Server {
 
     /// Opens a connection, and sends nothing yet.
     pub fn connect(&self) -> Connection {
-        Connection::open(self.port, &self.ca_file)
+        Connection::open(self.port, wire::trusting(&self.ca_file))
     }
 
     /// Sends a GET.

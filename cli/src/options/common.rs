@@ -9,7 +9,7 @@ use shared::config::{ClusterConfig, Configuration};
 
 use crate::exit::usage;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// Ravelin's configuration, or an upstream PodSecurityConfiguration

@@ -15,13 +15,13 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use shared::callers::{Digest, Peer};
+use shared::callers::Peer;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
 use tokio::task::JoinError;
 use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
 
+use super::acceptor::{Acceptor, ClientCertificate, Recheck};
 use super::connection_state::ConnectionState;
 use super::keep_alive::AfterResponse;
 use super::routes::{Port, Routes};
@@ -34,7 +34,7 @@ const BUFFER_BYTES: usize = 16 << 10;
 
 /// What a port does with its connections.
 pub struct Service {
-    pub tls: Option<TlsAcceptor>,
+    pub tls: Option<Arc<Acceptor>>,
     pub routes: Arc<Routes>,
     pub workers: Workers,
 }
@@ -53,25 +53,21 @@ impl Service {
     ) -> anyhow::Result<()> {
         stream.set_nodelay(true)?;
         let Some(tls) = &self.tls else {
-            return self.serve_http(stream, Port::Health, state).await;
+            return self.serve_http(stream, None, state).await;
         };
         // By itself, rustls makes a system call for every 4 KiB.
         let stream = BufReader::with_capacity(BUFFER_BYTES, stream);
-        let stream = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
-        let mut peer = Peer::default();
-        peer.address = Some(state.address.ip());
-        peer.certificate =
-            stream.get_ref().1.peer_certificates().and_then(<[_]>::first).map(Digest::of);
-        self.serve_http(stream, Port::Secure(peer), state).await
+        let (stream, certificate) = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
+        self.serve_http(stream, certificate.as_ref(), state).await
     }
 
     async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-        port: Port,
+        certificate: Option<&ClientCertificate>,
         state: &Arc<ConnectionState>,
     ) -> anyhow::Result<()> {
-        let service = service_fn(|request| self.answer(request, port.clone(), state));
+        let service = service_fn(|request| self.answer(request, certificate, state));
         let connection = http1::Builder::new()
             .max_buf_size(BUFFER_BYTES)
             // Without this, a response may be copied, and outlive its part of the body budget.
@@ -83,13 +79,18 @@ impl Service {
     async fn answer(
         &self,
         request: Request<Incoming>,
-        port: Port,
+        certificate: Option<&ClientCertificate>,
         state: &Arc<ConnectionState>,
     ) -> Result<Response<Full<Bytes>>, JoinError> {
+        let (port, recheck) = self.identify(certificate, state);
         let (head, body) = request.into_parts();
         let (routes, mut upload) = (Arc::clone(&self.routes), Upload::new(body, Arc::clone(state)));
         let mut answer = Box::pin(async move {
-            let response = routes.answer(&head, &mut upload, port).await;
+            let mut response = routes.answer(&head, &mut upload, port).await;
+            // hyper may hang up on the rest of a body, so the client must not send another request.
+            if !upload.is_read() {
+                announce_close(&mut response);
+            }
             response.map(|body| Full::new(upload.into_response_body(body)))
         });
 
@@ -102,9 +103,31 @@ impl Service {
             Some(response) => response,
             None => self.workers.finish(answer, state.body_size()).await??,
         };
-        if state.answered(response.status()) == AfterResponse::Close {
-            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        // After a change of authorities, a new handshake saves verifying for every request.
+        if state.answered(response.status()) == AfterResponse::Close
+            || recheck != Recheck::Unchanged
+        {
+            announce_close(&mut response);
         }
         Ok(response)
     }
+
+    /// Who sends a request. A certificate that is no longer trusted counts as none.
+    fn identify(
+        &self,
+        certificate: Option<&ClientCertificate>,
+        state: &ConnectionState,
+    ) -> (Port, Recheck) {
+        let Some(tls) = &self.tls else { return (Port::Health, Recheck::Unchanged) };
+        let recheck = certificate.map_or(Recheck::Unchanged, |it| tls.recheck(it));
+        let mut peer = Peer::default();
+        peer.address = Some(state.address.ip());
+        peer.certificate =
+            certificate.filter(|_| recheck != Recheck::Untrusted).map(|it| it.digest);
+        (Port::Secure(peer), recheck)
+    }
+}
+
+fn announce_close<B>(response: &mut Response<B>) {
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
 }

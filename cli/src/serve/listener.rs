@@ -9,15 +9,14 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::connection::Service;
 use super::open_connections::OpenConnections;
+use super::shutdown;
 
 /// How many connections the kernel holds for us while the connection limit is reached.
 const BACKLOG: u32 = 1024;
-/// How long shutdown waits for open connections. No apiserver waits longer for a review.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let listen = || {
@@ -38,7 +37,9 @@ pub async fn serve_on_own_thread(
     let listener = listener.into_std()?;
     let thread = tokio::task::spawn_blocking(|| {
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(async { serve(TcpListener::from_std(listener)?, service, stop).await })
+        shutdown::block_on(runtime, async {
+            serve(TcpListener::from_std(listener)?, service, stop).await
+        })
     });
     thread.await?
 }
@@ -74,16 +75,10 @@ pub async fn serve(
     }
 
     connections.begin_shutdown();
-    let queued = close(listener)?;
-    let drain = async {
-        for (stream, address) in queued {
-            spawn_connection(stream, address).await;
-        }
-        connections.all_closed().await;
-    };
-    if timeout(DRAIN_TIMEOUT, drain).await.is_err() {
-        tracing::warn!("some connections did not finish");
+    for (stream, address) in close(listener)? {
+        spawn_connection(stream, address).await;
     }
+    connections.all_closed().await;
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! `ravelin serve`: the pipeline as an HTTPS server.
 
+mod acceptor;
 mod authority;
 mod body_budget;
 mod cluster;
@@ -10,7 +11,9 @@ mod listener;
 mod namespaces;
 mod open_connections;
 mod prometheus;
+mod reload;
 mod routes;
+mod shutdown;
 mod throttle;
 mod timeouts;
 mod tls;
@@ -28,13 +31,14 @@ use shared::Instance;
 use shared::config::Configuration;
 use shared::metrics::Recorder;
 use shared::pipeline::{Exposure, Pipeline, initial_series};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::usage;
 use crate::options::{Common, TargetArgs};
+use acceptor::Acceptor;
 use cluster::WatchedCluster;
 use connection::Service;
 use routes::Routes;
+use shutdown::Shutdown;
 use throttle::Throttle;
 use tls::Identity;
 use workers::Workers;
@@ -70,15 +74,21 @@ pub struct Args {
 
 pub async fn run(catalog: &Catalog, common: &Common, args: Args) -> anyhow::Result<()> {
     shared::log::init(args.verbosity > 0);
-    // Before anything slow, so that an early signal is not the default, fatal one.
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (catalog, common) = (catalog.clone(), common.clone());
+    shutdown::run(async move |shutdown| serve(&catalog, &common, args, shutdown).await).await
+}
 
+async fn serve(
+    catalog: &Catalog,
+    common: &Common,
+    args: Args,
+    shutdown: Shutdown,
+) -> anyhow::Result<()> {
     let configuration = common.configuration(catalog)?;
     check(common, &args, &configuration)?;
     let routes = Arc::new(routes(catalog, common, &args, &configuration).await?);
     let identity = Identity::load(&args.tls, args.target.address().map(|address| address.host()))?;
-    let acceptor = identity.acceptor(&args.tls)?;
+    let acceptor = Arc::new(Acceptor::new(&args.tls, &identity).map_err(usage)?);
     let registration = match args.register {
         true => Some(
             prepare_registration(catalog, common, &args, &configuration, identity.ca_file())
@@ -87,24 +97,23 @@ pub async fn run(catalog: &Catalog, common: &Common, args: Args) -> anyhow::Resu
         false => None,
     };
 
+    let signalled = shutdown.subscribe();
     let bind = |port| listener::bind(SocketAddr::new(args.bind_address, port));
     let service =
         |tls| Service { tls, routes: Arc::clone(&routes), workers: Workers::of_this_runtime() };
-    let (https, secure) = (bind(args.secure_port)?, service(Some(acceptor)));
+    let (https, secure) = (bind(args.secure_port)?, service(Some(Arc::clone(&acceptor))));
     if let Some(port) = args.health_port {
         tokio::spawn(listener::serve(bind(port)?, service(None), std::future::pending()));
     }
     tracing::info!(address = %https.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     tokio::spawn(identity.keep_current());
+    tokio::spawn(acceptor.keep_current());
     if let Some((store, plan)) = registration {
         tokio::spawn(register_until_done(store, plan, args.target.probe.namespace));
     }
 
     let stop = async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        signalled.await;
         routes.begin_shutdown();
         tracing::info!("finishing open requests");
     };

@@ -13,7 +13,6 @@ use super::prometheus::Registry;
 use super::upload::Upload;
 
 /// Where a request came in.
-#[derive(Clone)]
 pub enum Port {
     Secure(Peer),
     /// Plain HTTP, where reviews are not taken.

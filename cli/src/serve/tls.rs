@@ -2,23 +2,20 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
 
 use anyhow::Context;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier};
+use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
-use rustls::{RootCertStore, ServerConfig, version};
+use rustls::{SupportedProtocolVersion, version};
 use shared::tls::provider;
 use time::OffsetDateTime;
-use tokio_rustls::TlsAcceptor;
 
 use super::authority::{self, Authority};
+use super::reload;
 use crate::exit::usage;
 use crate::file::read_pem;
-
-const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[group(id = "tls")]
@@ -46,6 +43,16 @@ enum TlsVersion {
     Tls12,
     #[value(name = "VersionTLS13")]
     Tls13,
+}
+
+impl Args {
+    pub fn versions(&self) -> &'static [&'static SupportedProtocolVersion] {
+        static ONLY_TLS13: [&SupportedProtocolVersion; 1] = [&version::TLS13];
+        match self.tls_min_version {
+            TlsVersion::Tls13 => &ONLY_TLS13,
+            TlsVersion::Tls12 => rustls::ALL_VERSIONS,
+        }
+    }
 }
 
 /// The server's certificate and key.
@@ -93,44 +100,13 @@ impl Identity {
         self.ca_file.clone()
     }
 
-    pub fn acceptor(&self, args: &Args) -> anyhow::Result<TlsAcceptor> {
-        let versions: &[_] = match args.tls_min_version {
-            TlsVersion::Tls13 => &[&version::TLS13],
-            TlsVersion::Tls12 => rustls::ALL_VERSIONS,
-        };
-        let builder =
-            ServerConfig::builder_with_provider(provider()).with_protocol_versions(versions)?;
-        let verifier = match &args.client_ca_file {
-            None => WebPkiClientVerifier::no_client_auth(),
-            Some(path) => {
-                let mut roots = RootCertStore::empty();
-                roots.add_parsable_certificates(read_certificates(path).map_err(usage)?);
-                // The kubelet has no certificate for /healthz. The pipeline demands one for reviews.
-                let verifier =
-                    WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
-                        .allow_unauthenticated();
-                verifier.build().with_context(|| path.display().to_string()).map_err(usage)?
-            }
-        };
-        let mut config = builder
-            .with_client_cert_verifier(verifier)
-            .with_cert_resolver(Arc::clone(&self.current) as _);
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Arc::new(config).into())
+    /// Gives each handshake the certificate of that moment.
+    pub fn resolver(&self) -> Arc<dyn ResolvesServerCert> {
+        Arc::clone(&self.current) as _
     }
 
-    /// Reloads the files by polling, because a mounted Secret changes by a swap of links that file
-    /// watchers often miss.
     pub async fn keep_current(self) {
-        let mut last_error = None;
-        loop {
-            tokio::time::sleep(RELOAD_INTERVAL).await;
-            let error = self.refresh().err().map(|error| format!("{error:#}"));
-            if error.is_some() && error != last_error {
-                tracing::warn!(error, "keeping the current certificate");
-            }
-            last_error = error;
-        }
+        reload::repeatedly("keeping the current certificate", || self.refresh()).await
     }
 
     fn refresh(&self) -> anyhow::Result<()> {
@@ -160,7 +136,7 @@ impl Files {
     }
 }
 
-fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let pem = read_pem(path)?;
     let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
     chain

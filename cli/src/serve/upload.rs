@@ -37,6 +37,11 @@ impl Upload {
         Self { body, connection, received: 0, size: Size::Small }
     }
 
+    /// Whether the body was read to its end, or there was none.
+    pub fn is_read(&self) -> bool {
+        self.body.is_end_stream() || self.connection.is_deciding()
+    }
+
     /// Moves the reservation to the response, which can quote the request, until it is sent.
     pub fn into_response_body(self, response: Vec<u8>) -> Bytes {
         struct Unsent {
@@ -79,7 +84,7 @@ impl Body for Upload {
         context: &mut Context,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         ready!(self.poll_reservation(context));
-        let frame = match self.body.is_end_stream() || self.connection.is_deciding() {
+        let frame = match self.is_read() {
             true => None,
             false => ready!(Pin::new(&mut self.body).poll_frame(context)),
         };
