@@ -3,7 +3,7 @@
 use catalog::Catalog;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::options::{Common, ProbeArgs};
+use crate::options::Common;
 use crate::{check, editors, onboard, rbac, register, scan, serve, status, suspend, template};
 use crate::{internal, offboard, validate};
 
@@ -36,10 +36,10 @@ enum Command {
     Unregister,
     /// Print the role that the endpoints need, for `kubectl apply -f -`
     Rbac(rbac::Args),
-    /// Say what is registered, and whether the apiserver really reaches it
-    Status(ProbeArgs),
+    /// Say what is registered, whether it works, and whether it is what the configuration says
+    Status(status::Args),
     /// Stop a cluster from calling Ravelin, without calling AWS
-    Suspend(suspend::Scope),
+    Suspend(suspend::SuspendArgs),
     /// Undo `suspend`, once a probe has shown that the endpoints work
     Resume(suspend::ResumeArgs),
     /// Serve the endpoints over HTTPS, without Lambda
@@ -67,8 +67,8 @@ impl Cli {
             Command::Register(args) => register::register(catalog, common, &args).await,
             Command::Unregister => register::unregister(catalog, common).await,
             Command::Rbac(args) => rbac::print(catalog, common, args),
-            Command::Status(probe) => status::run(catalog, common, &probe).await,
-            Command::Suspend(scope) => suspend::suspend(catalog, common, &scope).await,
+            Command::Status(args) => status::run(catalog, common, &args).await,
+            Command::Suspend(args) => suspend::suspend(catalog, common, &args).await,
             Command::Resume(args) => suspend::resume(catalog, common, &args).await,
             Command::Serve(args) => serve::run(catalog, common, args).await,
             Command::Check(args) => check::run(catalog, common, &args).await,

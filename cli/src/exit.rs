@@ -16,9 +16,24 @@ pub fn usage(problem: impl Display) -> anyhow::Error {
     Usage(format!("{problem:#}")).into()
 }
 
+/// What was left undone when a signal ended the command.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause:#}")]
+struct Interrupted {
+    status: u8,
+    cause: anyhow::Error,
+}
+
+pub fn interrupted(status: u8, cause: anyhow::Error) -> anyhow::Error {
+    Interrupted { status, cause }.into()
+}
+
 pub fn report(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     output::note(format_args!("error: {error:#}"));
+    if let Some(Interrupted { status, .. }) = error.downcast_ref() {
+        return ExitCode::from(*status);
+    }
     let is_usage = error.is::<Usage>()
         || error.is::<ConfigError>()
         || matches!(

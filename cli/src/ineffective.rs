@@ -26,10 +26,9 @@ pub fn floors(cluster: &ClusterConfig, left_out: &[String]) -> anyhow::Result<Ve
 
 /// The exceptions that the cluster's `enforce` labels make overruled.
 pub async fn exceptions(
-    cluster: &ClusterConfig,
+    settings: &Settings,
     client: &kube::Client,
-) -> anyhow::Result<Vec<OverruledExceptions>> {
-    let settings = Settings::of(cluster)?;
+) -> Result<Vec<OverruledExceptions>, paging::Unreadable> {
     if !settings.has_exceptions() {
         return Ok(Vec::new());
     }

@@ -7,6 +7,7 @@
 //! }
 //! ```
 
+mod changes;
 mod check;
 mod command_line;
 mod contexts;
@@ -17,8 +18,9 @@ mod exit;
 mod file;
 mod ineffective;
 mod internal;
-mod offboard;
+mod interruption;
 mod new_pod;
+mod offboard;
 mod onboard;
 mod options;
 mod output;

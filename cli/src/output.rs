@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use registration::Change;
 use serde_json::Value;
 use shared::quote::escape_as_json;
 
@@ -59,21 +58,18 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
-/// What was done to a cluster's registrations, each line after `prefix`.
-pub fn changes(prefix: &str, changes: &[Change]) -> io::Result<()> {
-    if changes.is_empty() {
-        note(format_args!("{prefix}nothing is registered"));
-    }
-    changes.iter().try_for_each(|change| line(format_args!("{prefix}{change}")))
-}
-
 pub fn manifests(objects: &[Value]) -> anyhow::Result<()> {
-    Ok(line(yaml(objects)?.trim_end())?)
+    Ok(raw(&yaml(objects)?)?)
 }
 
-/// Manifests, as YAML documents.
+/// Manifests, as YAML documents in which every control character is escaped.
 pub fn yaml(objects: &[Value]) -> anyhow::Result<String> {
-    objects.iter().map(|object| Ok(format!("---\n{}", serde_saphyr::to_string(object)?))).collect()
+    let document = |object| {
+        // A block scalar has no escapes, and would hold a tab as it is.
+        let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+        Ok(format!("---\n{}", serde_saphyr::to_string_with_options(object, options)?))
+    };
+    objects.iter().map(document).collect()
 }
 
 /// `1 pod`, `2 pods`.

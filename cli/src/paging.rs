@@ -1,15 +1,19 @@
 //! Lists of a live cluster, read a page at a time so that memory does not grow with the cluster.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use kube::api::{ListMeta, ListParams};
 use kube::core::Request;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use shared::causes::with_causes;
+use shared::cluster::request_with_retries;
 use shared::view::{Metadata, StringMap};
 
 const PAGE_SIZE: u32 = 250;
+/// Longer than the minute after which an apiserver gives up by itself.
+const CALL_TIMEOUT: Duration = Duration::from_secs(65);
 pub const NAMESPACES: &str = "/api/v1/namespaces";
 
 /// The pages of one collection.
@@ -49,7 +53,7 @@ impl<'a> Pages<'a> {
     pub async fn next<T: DeserializeOwned>(&mut self) -> kube::Result<Option<Page<T>>> {
         let Some(params) = self.next.take() else { return Ok(None) };
         let request = self.collection.list(&params).map_err(kube::Error::BuildRequest)?;
-        let page: Page<T> = self.client.request(request).await?;
+        let page: Page<T> = request_with_retries(self.client, request, CALL_TIMEOUT).await?;
         let token = page.metadata.continue_.as_deref().filter(|token| !token.is_empty());
         self.next = token.map(|token| params.continue_token(token));
         Ok(Some(page))
@@ -105,7 +109,8 @@ pub async fn namespaces(
     };
     if let Some(name) = only {
         let read = async {
-            add(client.request(Request::new(NAMESPACES).get(name, &Default::default())?).await?)
+            let request = Request::new(NAMESPACES).get(name, &Default::default())?;
+            add(request_with_retries(client, request, CALL_TIMEOUT).await?)
         };
         read.await.map_err(|cause| Unreadable { what: "namespaces".to_owned(), cause })?;
     } else {

@@ -2,19 +2,22 @@
 
 use anyhow::ensure;
 use catalog::Catalog;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
-use registration::{Change, Error, Store};
+use futures_util::future::join_all;
+use registration::{Error, Store};
+use shared::config::ClusterConfig;
 
-use crate::exit::usage;
-use crate::options::{Common, ProbeArgs};
+use crate::changes::Changes;
+use crate::interruption::Interruption;
+use crate::options::{Common, ProbeArgs, Scope, client_among};
 use crate::output;
 
 #[derive(clap::Args)]
-pub struct Scope {
-    /// Every cluster of the configuration, each through its own context
-    #[arg(long)]
-    all: bool,
+pub struct SuspendArgs {
+    #[command(flatten)]
+    scope: Scope,
+    /// Why, for `ravelin status` to show beside who and when
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -28,14 +31,18 @@ pub struct ResumeArgs {
     probe: ProbeArgs,
 }
 
-pub async fn suspend(catalog: &Catalog, common: &Common, scope: &Scope) -> anyhow::Result<()> {
-    in_each_cluster(catalog, common, scope, registration::suspend).await
+pub async fn suspend(catalog: &Catalog, common: &Common, args: &SuspendArgs) -> anyhow::Result<()> {
+    let reason = args.reason.as_deref().filter(|reason| !reason.trim().is_empty());
+    in_each_cluster(catalog, common, &args.scope, async |store, changes| {
+        registration::suspend(store, reason, |event| changes.print(event)).await
+    })
+    .await
 }
 
 pub async fn resume(catalog: &Catalog, common: &Common, args: &ResumeArgs) -> anyhow::Result<()> {
     let probe_namespace = (!args.force).then_some(args.probe.namespace.as_str());
-    in_each_cluster(catalog, common, &args.scope, async |store| {
-        registration::resume(store, probe_namespace).await
+    in_each_cluster(catalog, common, &args.scope, async |store, changes| {
+        registration::resume(store, probe_namespace, |event| changes.print(event)).await
     })
     .await
 }
@@ -45,43 +52,30 @@ async fn in_each_cluster(
     catalog: &Catalog,
     common: &Common,
     scope: &Scope,
-    act: impl AsyncFn(&Store) -> Result<Vec<Change>, Error>,
+    act: impl AsyncFn(&Store, &mut Changes) -> Result<(), Error>,
 ) -> anyhow::Result<()> {
     let configuration = common.cluster_list(catalog)?;
-    if !scope.all {
-        let store = common.registrations(catalog, common.select(&configuration)?).await?;
-        return Ok(output::changes("", &act(&store).await?)?);
-    }
-    if common.cluster.is_some() || common.context.is_some() {
-        return Err(usage("--all cannot be combined with --cluster or --context"));
-    }
-    // Without a file this would reach the current context alone, and report success.
-    if common.config_file().is_none() || configuration.clusters().is_empty() {
-        return Err(usage("--all needs a --config that lists the clusters"));
+    let clusters = scope.clusters(common, &configuration)?;
+    let interruption = Interruption::listen()?;
+    let attempt = async |cluster: &ClusterConfig, mut changes: Changes| {
+        let store = Store::new(client_among(common, cluster, clusters).await?, catalog.endpoints());
+        let result = act(&store.stopping_on(interruption.signalled()), &mut changes).await;
+        changes.conclude(result)
+    };
+    if let (false, [cluster]) = (scope.all, clusters) {
+        return interruption.conclude(attempt(cluster, Changes::default()).await);
     }
 
-    let (clusters, act) = (configuration.clusters(), &act);
-    let attempts = clusters.iter().map(|cluster| async move {
-        let attempt = async {
-            ensure!(
-                cluster.context.is_some() || clusters.len() == 1,
-                "it has no context in the configuration"
-            );
-            Ok(act(&common.registrations(catalog, cluster).await?).await?)
-        };
-        (&cluster.name, attempt.await)
+    let failures = clusters.iter().map(async |cluster| {
+        let error = attempt(cluster, Changes::of_cluster(&cluster.name)).await.err()?;
+        output::note(format_args!("{}: {error:#}", cluster.name));
+        Some(cluster.name.as_str())
     });
-    let mut attempts: FuturesUnordered<_> = attempts.collect();
-    let mut failed = Vec::new();
-    while let Some((name, outcome)) = attempts.next().await {
-        match outcome {
-            Ok(changes) => output::changes(&format!("{name}: "), &changes)?,
-            Err(error) => {
-                output::note(format_args!("{name}: {error:#}"));
-                failed.push(name.as_str());
-            }
-        }
-    }
+    let failed: Vec<_> = join_all(failures).await.into_iter().flatten().collect();
+    interruption.conclude(require_none(&failed))
+}
+
+fn require_none(failed: &[&str]) -> anyhow::Result<()> {
     ensure!(failed.is_empty(), "failed for {}", failed.join(", "));
     Ok(())
 }

@@ -93,7 +93,8 @@ impl Digest {
         Self(bytes)
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    /// Reads what a digest displays as.
+    pub fn parse(text: &str) -> Option<Self> {
         FromHex::from_hex(text.strip_prefix("sha256:")?).ok().map(Self)
     }
 }

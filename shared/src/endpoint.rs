@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::Resource;
-use crate::config::{ClusterConfig, ConfigError, Section, SectionFormat};
+use crate::config::{ClusterConfig, ConfigError, LoadedSettings, Section, SectionFormat};
 use crate::description::{AwsPermission, Description, Stage};
 use crate::webhook::sealed::Sealed;
 use crate::{Context, Failure, Mutation, Request, Verdict, Webhook};
@@ -56,11 +56,9 @@ impl Endpoint {
     /// The endpoint with one cluster's settings, or `None` if they leave it off.
     fn configure(&self, cluster: &ClusterConfig) -> Result<Option<Instance>, ConfigError> {
         let Some(section) = cluster.section(self.section.name) else { return Ok(None) };
-        Ok((self.configure)(&section)?.map(|webhook| Instance {
-            endpoint: *self,
-            description: webhook.describe(),
-            webhook,
-        }))
+        let Some(webhook) = (self.configure)(&section)? else { return Ok(None) };
+        let (description, settings) = (webhook.describe(), cluster.loaded(section));
+        Ok(Some(Instance { endpoint: *self, description, settings, webhook }))
     }
 }
 
@@ -70,6 +68,8 @@ pub struct Instance {
     pub endpoint: Endpoint,
     /// What it said of itself.
     pub description: Description,
+    /// What it was configured with.
+    pub settings: LoadedSettings,
     webhook: Box<dyn Erased>,
 }
 

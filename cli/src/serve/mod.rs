@@ -26,7 +26,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use catalog::Catalog;
-use registration::{Plan, Store};
+use registration::{Event, Plan, Store};
 use shared::Instance;
 use shared::config::Configuration;
 use shared::metrics::Recorder;
@@ -191,7 +191,9 @@ async fn prepare_registration(
     own_ca: Option<PathBuf>,
 ) -> anyhow::Result<(Store, Plan)> {
     let cluster = common.select(configuration)?;
-    let plan = Plan::new(catalog.endpoints(), cluster, &args.target.target(own_ca.as_deref())?)?;
+    let target = args.target.target(own_ca.as_deref())?;
+    let plan = Plan::new(catalog.endpoints(), configuration, cluster, &target)?;
+    plan.warnings().iter().for_each(|warning| tracing::warn!(warning, "registering"));
     Ok((common.registrations(catalog, cluster).await?, plan))
 }
 
@@ -199,12 +201,16 @@ async fn prepare_registration(
 async fn register_until_done(store: Store, plan: Plan, probe_namespace: String) {
     let mut pause = Duration::from_millis(250);
     loop {
-        match registration::register(&store, &plan, &probe_namespace).await {
-            Ok(changes) => {
-                let changes: Vec<_> = changes.iter().map(ToString::to_string).collect();
-                return tracing::info!(changes = changes.join(", "), "registered");
+        let mut changes = Vec::new();
+        let report = |event| match event {
+            Event::Change(change) => changes.push(change.to_string()),
+            Event::Warning(warning) => tracing::warn!(warning, "registering"),
+        };
+        match registration::register(&store, &plan, &probe_namespace, report).await {
+            Ok(()) => return tracing::info!(changes = changes.join(", "), "registered"),
+            Err(error) => {
+                tracing::warn!(%error, changes = changes.join(", "), "not registered yet")
             }
-            Err(error) => tracing::warn!(%error, "not registered yet"),
         }
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_secs(30));

@@ -2,8 +2,9 @@
 
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section};
-use shared::description::{Description, Hook, Stage};
+use shared::description::{CaBundle, Description, Hook, Stage};
 use shared::matching::needs_namespace_lookup;
+use shared::quote::Quoted;
 use shared::{Context, Failure, Request, Verdict};
 
 use crate::config;
@@ -37,7 +38,15 @@ impl HookSet {
         if self.hooks.iter().any(|hook| needs_namespace_lookup(&hook.namespace_selector)) {
             description = description.needs(&["get"], Resource::NAMESPACES);
         }
-        description
+        let warnings = self.entries.iter().flat_map(|entry| {
+            let hooks: Vec<_> = entry.members.iter().map(|&index| &self.hooks[index]).collect();
+            entries::outage::warnings(&hooks)
+        });
+        let ca_bundles = self.hooks.iter().filter_map(|hook| {
+            let certificates = hook.target.authorities()?.to_vec();
+            Some(CaBundle { server: format!("webhook {}", Quoted(&hook.name)), certificates })
+        });
+        description.with_warnings(warnings).with_ca_bundles(ca_bundles)
     }
 
     /// The entry that was called, and the hooks that run under it.

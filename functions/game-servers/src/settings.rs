@@ -78,7 +78,10 @@ fn read_providers(section: &Section, file: &str) -> Result<Providers, ConfigErro
         section.invalid("providerConfig", format!("{}: {error}", path.display()))
     };
     let text = shared::file::read_text(&path).map_err(|error| invalid(&error))?;
-    Providers::parse(&text).map_err(|error| invalid(&error))
+    let providers = Providers::parse(&text).map_err(|error| invalid(&error))?;
+    let Providers { kubernetes, aws } = &providers;
+    section.record_contents(file, serde_json::json!({"kubernetes": kubernetes, "aws": aws}));
+    Ok(providers)
 }
 
 /// What to tell the user about a network type that nothing serves.

@@ -1,16 +1,17 @@
 //! `Custom::RavelinRegistration`: one cluster's webhook configurations.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use catalog::Catalog;
-use registration::{Address, Error, PROBE_NAMESPACE, Plan, Store, Target};
+use registration::{Address, Change, Error, PROBE_NAMESPACE, Plan, Store, Target};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::Value;
 use shared::callers::Digest;
 use shared::cluster::{Credentials, LiveCluster, read_secret};
 use shared::config::ClusterConfig;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::environment::{configuration, secret};
 use crate::event::{Event, Switch};
@@ -53,25 +54,51 @@ pub async fn handle(
         return (known_id, resource.delete(catalog, time_left * 3 / 5).await);
     }
 
+    // The same for every update: a new id would make CloudFormation delete the registration.
+    let id = format!("cluster/{}", resource.cluster);
     // Setting ForceDelete for a cluster that is gone must not need that cluster.
-    let outcome = if resource.cluster.is_empty() || only_force_delete_changed(event) {
-        Ok(())
-    } else {
-        guarded(time_left * 3 / 5, resource.register(catalog, time_left / 3)).await
-    };
-    match outcome {
-        // The same for every update: a new id would make CloudFormation delete the registration.
-        Ok(()) => (format!("cluster/{}", resource.cluster), Ok(())),
-        Err(error) => {
-            // The stack rolls back to a configuration without this cluster, and would refuse it.
-            if event.request_type == "Create"
-                && let Err(error) = guarded(time_left / 5, resource.unregister(catalog)).await
-            {
-                tracing::warn!(error = format!("{error:#}"), "cannot look for leftover hooks");
-            }
-            (known_id, Err(error.context(format!("cluster {}", resource.cluster))))
-        }
+    if resource.cluster.is_empty() || only_force_delete_changed(event) {
+        return (id, Ok(()));
     }
+    let mut changes = Vec::new();
+    let work = resource.register(catalog, time_left, &mut changes);
+    let Err(error) = guarded(time_left * 3 / 5, work).await else { return (id, Ok(())) };
+
+    let mut reason = format!("cluster {}: {}", resource.cluster, failure(&error, &changes));
+    if event.request_type != "Create" {
+        // CloudFormation takes an update back with another update.
+        return (known_id, Err(anyhow!(reason)));
+    }
+    let mut is_still_called = !changes.is_empty();
+    let undo = async {
+        is_still_called = resource.undo(catalog, &changes).await?;
+        Ok(())
+    };
+    match guarded(time_left / 5, undo).await {
+        Ok(()) if changes.is_empty() => {}
+        Ok(()) => reason += "\nThose changes were taken back",
+        Err(error) if changes.is_empty() => {
+            tracing::warn!(error = format!("{error:#}"), "cannot look for earlier hooks");
+        }
+        Err(error) => reason += &format!("\nThose changes could not be taken back: {error:#}"),
+    }
+    // The stack rolls back to a configuration without this cluster, and would refuse it. With this
+    // id, the rollback's Delete removes the hooks. A repeated event has no rollback, and they stay.
+    (if is_still_called { id } else { known_id }, Err(anyhow!(reason)))
+}
+
+/// Why registering failed, and what it had done by then.
+fn failure(error: &anyhow::Error, changes: &[Change]) -> String {
+    if changes.is_empty() {
+        return format!("{error:#}");
+    }
+    // A refusal says that nothing was changed, which holds only for the last attempt.
+    let cause = match error.downcast_ref() {
+        Some(Error::Refused(reasons)) => reasons.join("\n"),
+        _ => format!("{error:#}"),
+    };
+    let changes: Vec<_> = changes.iter().map(ToString::to_string).collect();
+    format!("{cause}\nBefore that: {}", changes.join(", "))
 }
 
 fn only_force_delete_changed(event: &Event) -> bool {
@@ -85,9 +112,15 @@ fn only_force_delete_changed(event: &Event) -> bool {
 }
 
 impl Properties {
-    /// Keeps trying for `retry_for`: new routes, permissions and DNS records take a moment to work.
-    async fn register(&self, catalog: &Catalog, retry_for: Duration) -> anyhow::Result<()> {
-        let give_up = Instant::now() + retry_for;
+    /// Keeps trying for a third of `time_left`: new routes, permissions and DNS records take a moment
+    /// to work. Adds what it writes or deletes to `changes`.
+    async fn register(
+        &self,
+        catalog: &Catalog,
+        time_left: Duration,
+        changes: &mut Vec<Change>,
+    ) -> anyhow::Result<()> {
+        let start = Instant::now();
         let configuration = configuration(catalog)?;
         let cluster = configuration.clusters().iter().find(|cluster| cluster.name == self.cluster);
         let cluster = cluster.context("it is not in the configuration")?;
@@ -96,25 +129,34 @@ impl Properties {
         target.ca_bundle = self.ca_bundle.clone().map(String::into_bytes);
         target.include_kube_system = self.include_kube_system == Switch::True;
         target.path_token = self.path_token(cluster).await?;
-        let (plan, store) =
-            (Plan::new(catalog.endpoints(), cluster, &target)?, self.store(catalog).await?);
+        let plan = Plan::new(catalog.endpoints(), &configuration, cluster, &target)?;
+        plan.warnings().iter().for_each(|warning| self.warn(warning));
+        // Before the caller's limit, so that there is time to remove a probe.
+        let limit = time_left / 2;
+        let store = self.store(catalog).await?.stopping_on(sleep_until(start + limit));
         let probe_namespace = self.probe_namespace.as_deref().unwrap_or(PROBE_NAMESPACE);
         loop {
-            match registration::register(&store, &plan, probe_namespace).await {
-                Ok(changes) => {
-                    changes.iter().for_each(
-                        |change| tracing::info!(cluster = self.cluster, %change, "registered"),
-                    );
-                    return Ok(());
+            let report = |event| changes.extend(self.log(event, "registered"));
+            match registration::register(&store, &plan, probe_namespace, report).await {
+                Ok(()) => return Ok(()),
+                Err(error) if error.is_stopped() => {
+                    return Err(anyhow!("no result after {} s: {error}", limit.as_secs()));
                 }
                 Err(Error::Refused(_) | Error::Cluster { .. })
-                    if Instant::now() + PAUSE < give_up =>
+                    if start.elapsed() + PAUSE < time_left / 3 =>
                 {
-                    tokio::time::sleep(PAUSE).await;
+                    sleep(PAUSE).await;
                 }
                 Err(error) => return Err(error.into()),
             }
         }
+    }
+
+    /// Takes `changes` back. Returns whether hooks from before them call this stack.
+    async fn undo(&self, catalog: &Catalog, changes: &[Change]) -> anyhow::Result<bool> {
+        let store = self.store(catalog).await?;
+        registration::undo(&store, changes, |event| drop(self.log(event, "taken back"))).await?;
+        Ok(registration::is_called(&store, &self.address()?, &self.cluster).await?)
     }
 
     async fn delete(&self, catalog: &Catalog, limit: Duration) -> anyhow::Result<()> {
@@ -140,11 +182,26 @@ impl Properties {
     /// successor, in another stack or under a new name, has registered.
     async fn unregister(&self, catalog: &Catalog) -> anyhow::Result<()> {
         let own = (&self.address()?, self.cluster.as_str());
-        let changes = registration::unregister(&self.store(catalog).await?, Some(own)).await?;
-        changes
-            .iter()
-            .for_each(|change| tracing::info!(cluster = self.cluster, %change, "unregistered"));
-        Ok(())
+        let report = |event| drop(self.log(event, "unregistered"));
+        Ok(registration::unregister(&self.store(catalog).await?, Some(own), report).await?)
+    }
+
+    /// Logs `event`, and returns its change if that wrote or deleted a registration.
+    fn log(&self, event: registration::Event, message: &str) -> Option<Change> {
+        match event {
+            registration::Event::Change(change) => {
+                tracing::info!(cluster = self.cluster, %change, "{message}");
+                change.has_effect().then_some(*change)
+            }
+            registration::Event::Warning(warning) => {
+                self.warn(&warning);
+                None
+            }
+        }
+    }
+
+    fn warn(&self, warning: &str) {
+        tracing::warn!(cluster = self.cluster, warning, "registering");
     }
 
     fn address(&self) -> anyhow::Result<Address> {

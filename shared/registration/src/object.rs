@@ -13,8 +13,8 @@ const OWNER_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "ravelin");
 const NAME_PREFIX: &str = "ravelin-";
 /// Follows that in the name of a probe's temporary hook.
 pub(crate) const PROBE_PREFIX: &str = "probe-";
-/// Far longer than any probe runs.
-const PROBE_ABANDONED_AFTER: Duration = Duration::from_secs(300);
+/// Holds the digest of the settings from which an object was registered.
+pub(crate) const SETTINGS_ANNOTATION: &str = "ravelin/settings";
 
 /// A validating entry is a mutating one without `reinvocationPolicy`, so one type reads both.
 pub(crate) type Entry = MutatingWebhook;
@@ -69,19 +69,51 @@ impl WebhookConfiguration {
     }
 
     pub(crate) fn is_probe(&self) -> bool {
-        self.endpoint().starts_with(PROBE_PREFIX)
+        self.is_ours() && self.endpoint().starts_with(PROBE_PREFIX)
     }
 
-    /// Whether this is the temporary hook of a run that was killed. It does no harm meanwhile.
-    pub(crate) fn is_abandoned_probe(&self) -> bool {
-        let created = self.metadata.creation_timestamp.as_ref().map(|it| SystemTime::from(it.0));
-        let age = created.and_then(|time| time.elapsed().ok());
-        self.is_probe() && age.is_some_and(|age| age > PROBE_ABANDONED_AFTER)
+    /// Whether it registers an endpoint of ours.
+    pub(crate) fn is_registration(&self) -> bool {
+        self.is_ours() && !self.is_probe()
+    }
+
+    pub(crate) fn is_mutating(&self) -> bool {
+        self.kind == kind_of(Stage::Mutating)
+    }
+
+    /// The time since it was created.
+    pub(crate) fn age(&self) -> Option<Duration> {
+        SystemTime::from(self.metadata.creation_timestamp.as_ref()?.0).elapsed().ok()
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn set_annotation(&mut self, key: &str, value: Option<String>) {
+        let mut annotations = self.metadata.annotations.take().unwrap_or_default();
+        match value {
+            Some(value) => annotations.insert(key.to_owned(), value),
+            None => annotations.remove(key),
+        };
+        self.metadata.annotations = (!annotations.is_empty()).then_some(annotations);
     }
 
     /// This object as an update of `current`, whose labels, annotations and version it keeps.
     pub(crate) fn replacing(&self, current: Option<&Self>) -> Self {
         let metadata = current.map_or(&self.metadata, |current| &current.metadata).clone();
+        let mut next = Self { metadata, ..self.clone() };
+        next.set_annotation(
+            SETTINGS_ANNOTATION,
+            self.annotation(SETTINGS_ANNOTATION).map(Into::into),
+        );
+        next
+    }
+
+    /// This object without the metadata that an apiserver gave it.
+    pub(crate) fn as_new(&self) -> Self {
+        let ObjectMeta { name, labels, annotations, .. } = self.metadata.clone();
+        let metadata = ObjectMeta { name, labels, annotations, ..Default::default() };
         Self { metadata, ..self.clone() }
     }
 

@@ -6,6 +6,7 @@ use shared::matching::rules_meet;
 use shared::quote::shell_word;
 use shared::selector::{self, ExpressionExt};
 
+use super::error::Error;
 use super::object::{Entry, WebhookConfiguration};
 use super::plan::Wanted;
 
@@ -14,8 +15,7 @@ pub(super) fn conflicts(wanted: &Wanted, stored: &[WebhookConfiguration]) -> Vec
     let mut conflicts = Vec::new();
     for other in stored.iter().filter(|other| !other.is_ours()) {
         if other.is(&wanted.object) {
-            conflicts
-                .push(format!("{other} exists, and Ravelin did not make it: rename or delete it"));
+            conflicts.push(Error::NotOurs(other.to_string()).to_string());
         }
         for theirs in other.webhooks.iter().filter(|entry| wanted.replaces.contains(&&*entry.name))
         {

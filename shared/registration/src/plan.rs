@@ -1,65 +1,99 @@
 //! The objects that a configuration calls for, derived from the endpoints' own descriptions.
 
 use serde_json::{Value, json};
-use shared::config::ClusterConfig;
+use shared::config::{ClusterConfig, Configuration};
 use shared::description::{Hook, Remainder};
+use shared::probe::RunningSettings;
 use shared::{Endpoint, Instance};
 
 use crate::error::Error;
-use crate::object::{Entry, WebhookConfiguration, kind_of};
-use crate::target::Target;
+use crate::object::{Entry, SETTINGS_ANNOTATION, WebhookConfiguration, kind_of};
+use crate::route::Route;
+use crate::target::{Address, Target};
 
 /// What one cluster's registration should be.
 pub struct Plan {
+    /// The mutating ones come first.
     pub(crate) wanted: Vec<Wanted>,
+    pub(crate) cluster: String,
+    pub(crate) is_assumed: bool,
+    address: Address,
+    others: Vec<OtherCluster>,
     left_out: Vec<String>,
+    warnings: Vec<String>,
 }
 
 pub(crate) struct Wanted {
     pub(crate) object: WebhookConfiguration,
+    /// What the endpoint should say that it runs.
+    pub(crate) settings: RunningSettings,
     /// Upstream's entries that may not overlap it.
     pub(crate) replaces: Vec<&'static str>,
     /// Those of them that must stay, narrowed.
     pub(crate) remainders: Vec<Remainder>,
 }
 
+/// Another name in the configuration.
+struct OtherCluster {
+    name: String,
+    has_same_context: bool,
+}
+
 impl Plan {
-    /// Plans to register those of `endpoints` that are on for `cluster`.
+    /// Plans to register those of `endpoints` that are on for `cluster`, one of `configuration`'s.
     pub fn new(
         endpoints: &[Endpoint],
+        configuration: &Configuration,
         cluster: &ClusterConfig,
         target: &Target,
     ) -> Result<Self, Error> {
         let instances = Instance::all(endpoints, cluster)?;
         let suffix = target.suffix(cluster)?;
-        // A server in the cluster could never start again if its own pods had to wait for it.
-        let left_out =
-            [(!target.include_kube_system).then_some("kube-system"), target.address.namespace()];
-        let left_out: Vec<_> = left_out.into_iter().flatten().map(str::to_owned).collect();
+        let left_out = left_out(target.include_kube_system, target.address.namespace());
 
-        let wanted = instances.into_iter().map(|instance| {
-            let Instance { endpoint, description, .. } = &instance;
-            let side_effects = if instance.writes() { "NoneOnDryRun" } else { "None" };
-            let path = |hook: &Hook| {
-                let entry = description.tells_entries_apart().then_some(hook.name.as_str());
-                format!("{}{}", endpoint.path, suffix(entry))
-            };
-            let entries = description.hooks().iter().cloned().map(|hook| Entry {
-                client_config: target.client_config(path(&hook)),
-                side_effects: side_effects.to_owned(),
-                ..entry(hook.except_namespaces(left_out.clone()), endpoint.name)
-            });
+        let wanted = instances.iter().map(|instance| {
+            let Instance { endpoint, description, .. } = instance;
+            let mut entries = entries(instance, &left_out);
+            for (entry, hook) in entries.iter_mut().zip(description.hooks()) {
+                let name = description.tells_entries_apart().then_some(hook.name.as_str());
+                entry.client_config =
+                    target.client_config(format!("{}{}", endpoint.path, suffix(name)));
+            }
+            let settings = RunningSettings::from(&instance.settings);
+            let mut object =
+                WebhookConfiguration::new(kind_of(endpoint.stage), endpoint.name, entries);
+            object.set_annotation(SETTINGS_ANNOTATION, Some(settings.digest.to_string()));
             Wanted {
-                object: WebhookConfiguration::new(
-                    kind_of(endpoint.stage),
-                    endpoint.name,
-                    entries.collect(),
-                ),
+                object,
+                settings,
                 replaces: description.replaced().to_vec(),
                 remainders: description.remainders().to_vec(),
             }
         });
-        Ok(Self { wanted: wanted.collect(), left_out })
+        let mut wanted: Vec<_> = wanted.collect();
+        wanted.sort_by_key(|wanted| !wanted.object.is_mutating());
+
+        let others = configuration.clusters().iter().filter(|other| other.name != cluster.name);
+        let others = others.map(|other| OtherCluster {
+            name: other.name.clone(),
+            has_same_context: other.context.is_some() && other.context == cluster.context,
+        });
+        Ok(Self {
+            wanted,
+            cluster: cluster.name.clone(),
+            is_assumed: false,
+            address: target.address.clone(),
+            others: others.collect(),
+            left_out,
+            warnings: instances.iter().flat_map(|it| it.description.warnings()).cloned().collect(),
+        })
+    }
+
+    /// Marks a plan that rests on the defaults for lack of a file, and not on what is deployed.
+    /// Registering it is refused at any sign that the endpoints run something else.
+    #[must_use]
+    pub fn assumed(self) -> Self {
+        Self { is_assumed: true, ..self }
     }
 
     /// The objects, ready for `kubectl apply`. They hold the path token.
@@ -71,12 +105,36 @@ impl Plan {
     pub fn left_out(&self) -> &[String] {
         &self.left_out
     }
+
+    /// What the endpoints have to say about their entries.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether `route` is that of another cluster of this configuration. At another address the
+    /// name may be another deployment's, so there it takes the same context to tell.
+    pub(crate) fn has_other_name(&self, route: &Route) -> bool {
+        let other = self.others.iter().find(|other| other.name == route.cluster);
+        other.is_some_and(|other| other.has_same_context || self.address.is_base_of(route))
+    }
 }
 
-fn entry(mut hook: Hook, endpoint: &str) -> Entry {
+/// A server in the cluster could never start again if its own pods had to wait for it.
+pub(crate) fn left_out(include_kube_system: bool, server_namespace: Option<&str>) -> Vec<String> {
+    let names = [(!include_kube_system).then_some("kube-system"), server_namespace];
+    names.into_iter().flatten().map(str::to_owned).collect()
+}
+
+/// An endpoint's entries, without their addresses.
+pub(crate) fn entries(instance: &Instance, left_out: &[String]) -> Vec<Entry> {
+    let hooks = instance.description.hooks().iter().cloned();
+    hooks.map(|hook| entry(hook.except_namespaces(left_out.to_vec()), instance)).collect()
+}
+
+fn entry(mut hook: Hook, instance: &Instance) -> Entry {
     hook.match_conditions.extend(shared::probe::exclusion(&hook));
     Entry {
-        name: format!("{}.{endpoint}.ravelin", hook.name),
+        name: format!("{}.{}.ravelin", hook.name, instance.endpoint.name),
         admission_review_versions: vec!["v1".to_owned(), "v1beta1".to_owned()],
         rules: Some(hook.rules),
         match_policy: hook.exact_versions.then(|| "Exact".to_owned()),
@@ -86,6 +144,7 @@ fn entry(mut hook: Hook, endpoint: &str) -> Entry {
         object_selector: Some(hook.object_selector),
         match_conditions: Some(hook.match_conditions).filter(|conditions| !conditions.is_empty()),
         reinvocation_policy: hook.reinvoke.then(|| "IfNeeded".to_owned()),
+        side_effects: if instance.writes() { "NoneOnDryRun" } else { "None" }.to_owned(),
         ..Default::default()
     }
 }

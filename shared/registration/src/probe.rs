@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use shared::probe::{self, Fault};
+use shared::probe::{self, Fault, RunningSettings};
 
+use crate::change::{self, Change, Event};
 use crate::error::{CallError, Error};
 use crate::object::{Entry, PROBE_PREFIX, WebhookConfiguration};
-use crate::store::Store;
+use crate::store::{Mode, Store};
 use crate::tokens::redact;
 
 /// Where the probe's dry run goes unless told otherwise. Every cluster has it.
@@ -17,8 +18,24 @@ pub const PROBE_NAMESPACE: &str = "default";
 const ACTIVATION: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
 
-/// How long the dry run took, or why the endpoint would not work.
-pub(crate) type Outcome = Result<Duration, Fault>;
+/// Marks a temporary hook that its command creates again when it goes missing, which it looks for
+/// this often. Another command can then remove it without knowing whether that one still runs.
+const RESTORED_ANNOTATION: &str = "ravelin/restored-while-in-use";
+const RESTORE_EVERY: Duration = Duration::from_millis(500);
+/// Longer than any probe runs whose hook lacks that mark.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+
+/// What a probe has learnt of an endpoint that works.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Passed {
+    /// How long the dry run took.
+    pub elapsed: Duration,
+    /// What the endpoint runs with, unless it is too old to say.
+    pub settings: Option<RunningSettings>,
+}
+
+pub(crate) type Outcome = Result<Passed, Fault>;
 
 /// What came of the dry runs.
 enum Reply {
@@ -28,14 +45,29 @@ enum Reply {
     Missing(String),
 }
 
-/// The reason not to make a cluster depend on `registration`, if there is one.
-pub(crate) async fn refusal(
+/// The reason not to make a cluster depend on `registration`.
+pub(crate) fn refusal(registration: &WebhookConfiguration, fault: &Fault) -> String {
+    format!("{} does not work: {fault}", registration.endpoint())
+}
+
+/// Removes the temporary hooks that killed commands have left. They do no harm, so a failure is
+/// only a warning.
+pub(crate) async fn remove_left_over(
     store: &Store,
-    registration: &WebhookConfiguration,
-    namespace: &str,
-) -> Result<Option<String>, Error> {
-    let fault = run(store, registration, namespace).await?.err();
-    Ok(fault.map(|fault| format!("{} does not work: {fault}", registration.endpoint())))
+    stored: &[WebhookConfiguration],
+    report: &mut impl FnMut(Event),
+) {
+    for object in stored.iter().filter(|object| is_removable(object)) {
+        report(match store.delete(object).await {
+            Ok(()) => Change::new(object.clone(), change::Outcome::Deleted).into(),
+            Err(error) => Event::Warning(error.to_string()),
+        });
+    }
+}
+
+fn is_removable(object: &WebhookConfiguration) -> bool {
+    let is_restored = object.annotation(RESTORED_ANNOTATION).is_some();
+    object.is_probe() && (is_restored || object.age().is_some_and(|age| age > ABANDONED_AFTER))
 }
 
 /// Probes the endpoint that `registration` points at, which need not be stored yet.
@@ -63,10 +95,11 @@ pub(crate) async fn run(
     };
     let name = entry.name.clone();
     // At the endpoint's own stage, since an apiserver has separate credentials for each.
-    let temporary =
+    let mut temporary =
         WebhookConfiguration::new(&registration.kind, &format!("{PROBE_PREFIX}{id}"), vec![entry]);
-    let temporary = store.write(&temporary).await?;
-    let reply = await_reply(store, namespace, &object, &name).await;
+    temporary.set_annotation(RESTORED_ANNOTATION, Some("true".to_owned()));
+    store.create(&temporary, Mode::Lasting).await?;
+    let reply = await_reply(store, namespace, &object, &temporary, &name).await;
     store.delete(&temporary).await?;
 
     let call_failed = format!("failed calling webhook \"{name}\": ");
@@ -76,7 +109,8 @@ pub(crate) async fn run(
     };
     Ok(match reply? {
         Reply::FromHook { refusal, elapsed } => {
-            probe::outcome(&shown(&refusal), registration.endpoint()).map(|()| elapsed)
+            probe::outcome(&shown(&refusal), registration.endpoint())
+                .map(|settings| Passed { elapsed, settings })
         }
         Reply::Missing(obstacle) => Err(Fault::NotReached(shown(&obstacle))),
     })
@@ -87,9 +121,11 @@ async fn await_reply(
     store: &Store,
     namespace: &str,
     object: &Value,
+    temporary: &WebhookConfiguration,
     hook: &str,
 ) -> Result<Reply, Error> {
     let give_up = Instant::now() + ACTIVATION;
+    let mut next_restore = Instant::now() + RESTORE_EVERY;
     loop {
         let start = Instant::now();
         // Only an apiserver's words tell which webhook refused a request.
@@ -109,6 +145,12 @@ async fn await_reply(
         };
         if Instant::now() > give_up {
             return Ok(Reply::Missing(obstacle));
+        }
+        if Instant::now() > next_restore {
+            match store.create(temporary, Mode::Lasting).await {
+                Err(error) if error.code() != Some(409) => return Err(error),
+                _ => next_restore = Instant::now() + RESTORE_EVERY,
+            }
         }
         tokio::time::sleep(POLL).await;
     }

@@ -1,95 +1,128 @@
-//! Adds, updates and removes registrations.
+//! Adds and updates registrations.
 
 use futures_util::future::join_all;
+use shared::probe::Fault;
+use shared::quote::Quoted;
 
-use crate::change::{Change, Outcome};
+use crate::apply::apply;
+use crate::change::{Change, Event, Outcome};
 use crate::error::Error;
 use crate::object::WebhookConfiguration;
 use crate::plan::Plan;
-use crate::store::Store;
-use crate::target::Address;
-use crate::{overlap, probe, suspension};
-
-/// Removes every registration with nothing but kubectl.
-pub const EMERGENCY_COMMAND: &str = "kubectl delete \
-    validatingwebhookconfigurations,mutatingwebhookconfigurations \
-    -l app.kubernetes.io/managed-by=ravelin";
+use crate::store::{Mode, Store};
+use crate::unregister::delete_ours;
+use crate::{overlap, probe, route, settings};
 
 /// Makes the cluster's registration what `plan` says, after proving that every endpoint works.
 pub async fn register(
     store: &Store,
     plan: &Plan,
     probe_namespace: &str,
-) -> Result<Vec<Change>, Error> {
+    mut report: impl FnMut(Event),
+) -> Result<(), Error> {
+    let earlier = store.list().await?;
+    for object in earlier.iter().filter(|object| object.is_registration()) {
+        check_name(store, plan, object)?;
+    }
+    let probes = plan.wanted.iter().map(|it| probe::run(store, &it.object, probe_namespace));
+    let probes = join_all(probes).await.into_iter().collect::<Result<Vec<_>, _>>()?;
+    // The probes can take seconds, in which someone may have suspended the cluster.
     let stored = store.list().await?;
-    let probes =
-        plan.wanted.iter().map(|wanted| probe::refusal(store, &wanted.object, probe_namespace));
-    let mut refusals = Vec::new();
-    for (wanted, probe) in plan.wanted.iter().zip(join_all(probes).await) {
-        refusals.extend(probe?);
-        refusals.extend(overlap::conflicts(wanted, &stored));
-    }
-    if !refusals.is_empty() {
-        return Err(Error::Refused(refusals));
+    for warning in check(store, plan, &probes, &stored)? {
+        report(Event::Warning(warning));
     }
 
-    // Trying every write as a dry run first keeps a bad object from leaving the others half-applied. It also
-    // fills in the apiserver's defaults, without which nothing would ever compare as unchanged.
-    let is_suspended =
-        stored.iter().any(|other| other.is_ours() && suspension::is_suspended(other));
-    let mut steps = Vec::new();
+    // Trying every write as a dry run first keeps a bad object from leaving the others half-applied.
+    // It also fills in the apiserver's defaults, without which nothing would compare as unchanged.
+    let may_replace = |current: &WebhookConfiguration| check_name(store, plan, current);
+    let mut defaulted = Vec::new();
     for wanted in &plan.wanted {
-        let current = stored.iter().find(|other| other.is(&wanted.object));
-        let next = suspension::set(wanted.object.replacing(current), is_suspended);
-        let defaulted = store.dry_run(&next).await?;
-        let outcome = match current {
-            None => Outcome::Created,
-            Some(current) if current.webhooks == defaulted.webhooks => Outcome::Unchanged,
-            Some(_) => Outcome::Configured,
-        };
-        steps.push((next, outcome));
+        let tried = apply(store, &wanted.object, &stored, may_replace, Mode::DryRun).await?;
+        let webhooks = tried.object.webhooks;
+        defaulted.push(WebhookConfiguration { webhooks, ..wanted.object.clone() });
     }
-    let mut changes = Vec::new();
-    for (next, outcome) in steps {
-        if outcome != Outcome::Unchanged {
-            store.write(&next).await?;
+    for wanted in &defaulted {
+        report(apply(store, wanted, &stored, may_replace, Mode::Lasting).await?.into());
+    }
+    delete_ours(store, &stored, |it| is_switched_off(store, plan, it), &mut report).await?;
+    probe::remove_left_over(store, &earlier, &mut report).await;
+    Ok(())
+}
+
+/// Takes back the `changes` that [`register`] reported, the last one first.
+pub async fn undo(
+    store: &Store,
+    changes: &[Change],
+    mut report: impl FnMut(Event),
+) -> Result<(), Error> {
+    for change in changes.iter().rev().filter(|change| change.has_effect()) {
+        let stored = store.list().await?;
+        if change.outcome == Outcome::Created {
+            let is_it = |it: &WebhookConfiguration| it.metadata.uid == change.object.metadata.uid;
+            delete_ours(store, &stored, is_it, &mut report).await?;
+        } else {
+            let previous = change.previous.as_ref().unwrap_or(&change.object).as_new();
+            report(apply(store, &previous, &stored, require_ours, Mode::Lasting).await?.into());
         }
-        changes.push(Change::new(&next, outcome).still_suspended(is_suspended));
     }
-
-    let is_switched_off = |object: &WebhookConfiguration| {
-        store.endpoints().iter().any(|endpoint| endpoint.name == object.endpoint())
-            && !plan.wanted.iter().any(|wanted| wanted.object.is(object))
-    };
-    let stale =
-        stored.iter().filter(|object| is_switched_off(object) || object.is_abandoned_probe());
-    changes.extend(delete_ours(store, stale).await?);
-    Ok(changes)
+    Ok(())
 }
 
-/// Removes the webhook configurations that Ravelin made: all of them, or `only` those that call an
-/// address under a cluster's name.
-pub async fn unregister(
+/// The warnings, unless there are reasons to refuse.
+fn check(
     store: &Store,
-    only: Option<(&Address, &str)>,
-) -> Result<Vec<Change>, Error> {
-    let is_meant = |object: &&WebhookConfiguration| {
-        only.is_none_or(|(address, cluster)| {
-            let mut targets = object.webhooks.iter().map(|entry| &entry.client_config);
-            targets.any(|target| address.caller(target, store.endpoints()) == Some(cluster))
-        })
-    };
-    delete_ours(store, store.list().await?.iter().filter(is_meant)).await
+    plan: &Plan,
+    probes: &[probe::Outcome],
+    stored: &[WebhookConfiguration],
+) -> Result<Vec<String>, Error> {
+    let (mut refusals, mut warnings) = (Vec::new(), Vec::new());
+    for (wanted, probe) in plan.wanted.iter().zip(probes) {
+        match probe.as_ref().map(|passed| passed.settings.as_ref()) {
+            Err(fault @ Fault::CallerRefused(_)) if plan.is_assumed => refusals.push(format!(
+                "{}. If its configuration lists clusters or callers, pass that with --config",
+                probe::refusal(&wanted.object, fault)
+            )),
+            Err(fault) => refusals.push(probe::refusal(&wanted.object, fault)),
+            Ok(running) => {
+                if plan.is_assumed {
+                    refusals.extend(settings::refusal(wanted, running, stored));
+                }
+                warnings.extend(settings::warning(wanted, running));
+            }
+        }
+        refusals.extend(overlap::conflicts(wanted, stored));
+    }
+    if plan.is_assumed {
+        let switched_off = stored.iter().filter(|it| is_switched_off(store, plan, it));
+        refusals.extend(switched_off.map(settings::refusal_to_delete));
+    }
+    let ours = stored.iter().filter(|object| object.is_registration());
+    let mut routes = ours.flat_map(|object| route::all(object, store.endpoints()));
+    if let Some(route) = routes.find(|route| route.cluster != plan.cluster) {
+        let [old, new] = [route.cluster, &plan.cluster].map(Quoted);
+        warnings.push(format!("this cluster was registered as {old}, and will now be {new}"));
+    }
+    if refusals.is_empty() { Ok(warnings) } else { Err(Error::Refused(refusals)) }
 }
 
-async fn delete_ours<'a>(
-    store: &Store,
-    objects: impl Iterator<Item = &'a WebhookConfiguration>,
-) -> Result<Vec<Change>, Error> {
-    let mut changes = Vec::new();
-    for object in objects.filter(|object| object.is_ours()).collect::<Vec<_>>() {
-        store.delete(object).await?;
-        changes.push(Change::new(object, Outcome::Deleted));
+/// Two names for one cluster would replace each other's hooks, and the laxer settings could win.
+fn check_name(store: &Store, plan: &Plan, current: &WebhookConfiguration) -> Result<(), Error> {
+    require_ours(current)?;
+    match route::all(current, store.endpoints()).find(|route| plan.has_other_name(route)) {
+        Some(route) => Err(Error::OtherName {
+            registered: route.cluster.to_owned(),
+            wanted: plan.cluster.clone(),
+        }),
+        None => Ok(()),
     }
-    Ok(changes)
+}
+
+fn require_ours(current: &WebhookConfiguration) -> Result<(), Error> {
+    if current.is_ours() { Ok(()) } else { Err(Error::NotOurs(current.to_string())) }
+}
+
+fn is_switched_off(store: &Store, plan: &Plan, object: &WebhookConfiguration) -> bool {
+    object.is_ours()
+        && store.endpoints().iter().any(|endpoint| endpoint.name == object.endpoint())
+        && !plan.wanted.iter().any(|wanted| wanted.object.is(object))
 }

@@ -1,16 +1,29 @@
 //! What is registered in a cluster, and whether it works.
 
-use std::time::Duration;
-
-use futures_util::future::try_join_all;
+use futures_util::future::{join, join_all};
+use serde::Serialize;
+use shared::Instance;
 use shared::callers::Digest;
+use shared::config::ClusterConfig;
 use shared::probe::Fault;
 
+use crate::drift;
 use crate::error::Error;
-use crate::object::WebhookConfiguration;
+use crate::object::{SETTINGS_ANNOTATION, WebhookConfiguration, kind_of};
+use crate::probe::{self, Passed};
 use crate::store::Store;
-use crate::tokens::{PathToken, path_tokens, redact};
-use crate::{probe, suspension};
+use crate::suspension::{Suspension, is_entry_suspended};
+use crate::tokens::redact;
+
+/// What Ravelin has in one cluster.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// The endpoints that are registered.
+    pub registered: Vec<Registered>,
+    /// The temporary hooks of other commands' probes, as kubectl names them.
+    pub probes: Vec<String>,
+}
 
 /// One registered endpoint.
 #[derive(Debug)]
@@ -20,51 +33,111 @@ pub struct Registered {
     pub endpoint: String,
     /// Where the apiserver calls it, without the path token.
     pub address: String,
-    /// The digest of that token.
-    pub path_token: Option<Digest>,
+    /// The authorities that the apiserver trusts there, in PEM.
+    pub ca_bundle: Option<Vec<u8>>,
     /// Its entries.
     pub hooks: Vec<RegisteredHook>,
-    /// Whether the apiserver has been told not to call it.
-    pub is_suspended: bool,
-    /// How long a dry run through it took, or why it does not work.
-    pub probe: Result<Duration, Fault>,
+    /// What is known of its suspension, if any entry is suspended.
+    pub suspension: Option<Suspension>,
+    /// The digest of the settings from which it was registered, if it records that.
+    pub registered_settings: Option<Digest>,
+    /// Each way in which it differs from what the configuration calls for.
+    pub differences: Vec<String>,
+    /// What came of its probe.
+    pub probe: Probe,
 }
 
 /// One entry of a registration.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RegisteredHook {
     /// Its full name.
     pub name: String,
     /// `Fail` or `Ignore`.
     pub failure_policy: String,
+    /// Whether the apiserver has been told not to call it.
+    pub suspended: bool,
 }
 
-/// Probes every endpoint that is registered, at the address that is registered.
-pub async fn status(store: &Store, probe_namespace: &str) -> Result<Vec<Registered>, Error> {
-    let registrations = store.registrations().await?;
-    try_join_all(registrations.iter().map(|object| inspect(store, object, probe_namespace))).await
+/// What came of a probe.
+#[derive(Debug)]
+pub enum Probe {
+    /// The endpoint works.
+    Passed(Passed),
+    /// It does not.
+    Failed(Fault),
+    /// The probe could not be made.
+    NotRun(Error),
 }
 
-async fn inspect(
+/// Probes every endpoint that is registered, at the address that is registered, and compares its
+/// registration with what is `expected`. Only the right to list is needed for an answer.
+pub async fn status(
+    store: &Store,
+    probe_namespace: &str,
+    expected: Option<(&ClusterConfig, &[Instance])>,
+) -> Result<Status, Error> {
+    let stored = store.list().await?;
+    let registrations: Vec<_> = stored.iter().filter(|it| it.is_registration()).collect();
+    let probes = join_all(registrations.iter().map(|it| probe::run(store, it, probe_namespace)));
+    let (probes, is_old) = join(probes, store.drops_match_conditions()).await;
+
+    let mut registered = Vec::new();
+    for (object, probe) in registrations.into_iter().zip(probes) {
+        let probe = match probe {
+            Ok(outcome) => outcome.map_or_else(Probe::Failed, Probe::Passed),
+            Err(error) if error.is_stopped() => return Err(error),
+            Err(error) => Probe::NotRun(error),
+        };
+        let differences = expected.map(|expected| differences(store, object, expected, is_old));
+        registered.push(describe(store, object, differences.unwrap_or_default(), probe));
+    }
+    let probes = stored.iter().filter(|it| it.is_probe()).map(ToString::to_string).collect();
+    Ok(Status { registered, probes })
+}
+
+fn differences(
     store: &Store,
     object: &WebhookConfiguration,
-    probe_namespace: &str,
-) -> Result<Registered, Error> {
+    (cluster, instances): (&ClusterConfig, &[Instance]),
+    drops_match_conditions: bool,
+) -> Vec<String> {
+    let Some(instance) = instances.iter().find(|it| it.endpoint.name == object.endpoint()) else {
+        return vec!["the configuration does not turn it on".to_owned()];
+    };
+    let kind = kind_of(instance.endpoint.stage);
+    if object.kind != kind {
+        return vec![format!("it is a {} where the configuration calls for a {kind}", object.kind)];
+    }
+    // An apiserver of 1.27 keeps them if a feature gate is on.
+    let are_dropped =
+        drops_match_conditions && object.webhooks.iter().all(|it| it.match_conditions.is_none());
+    let mut differences = drift::in_addresses(object, cluster, instance, store.endpoints());
+    differences.extend(drift::from_instance(object, instance, are_dropped));
+    differences
+}
+
+fn describe(
+    store: &Store,
+    object: &WebhookConfiguration,
+    differences: Vec<String>,
+    probe: Probe,
+) -> Registered {
     let hooks = object.webhooks.iter().map(|entry| RegisteredHook {
         name: entry.name.clone(),
         failure_policy: entry.failure_policy.clone().unwrap_or_default(),
+        suspended: is_entry_suspended(entry),
     });
-    let path_token = path_tokens(object, store.endpoints()).find_map(|token| match token {
-        PathToken::Certain(token) => Some(Digest::of(token)),
-        PathToken::Possible(_) => None,
-    });
-    Ok(Registered {
+    let ca_bundle = object.webhooks.first().and_then(|it| it.client_config.ca_bundle.clone());
+    Registered {
         endpoint: object.endpoint().to_owned(),
         address: redact(&object.address(), object, store.endpoints()),
-        path_token,
+        ca_bundle: ca_bundle.map(|bundle| bundle.0),
         hooks: hooks.collect(),
-        is_suspended: suspension::is_suspended(object),
-        probe: probe::run(store, object, probe_namespace).await?,
-    })
+        suspension: Suspension::of(object),
+        registered_settings: object.annotation(SETTINGS_ANNOTATION).and_then(Digest::parse),
+        differences,
+        probe,
+    }
 }

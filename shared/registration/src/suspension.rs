@@ -1,81 +1,87 @@
-//! Takes the endpoints out of a cluster's way, and puts them back, with no help from them.
+//! How a registration says that it is suspended.
 //!
 //! A suspended entry asks that a label both exist and not exist. Every version of Kubernetes
-//! understands that, nothing can match it, and it is its own record.
+//! understands that, nothing can match it, and it is its own record. Annotations add who and why.
 
-use futures_util::future::join_all;
+use serde::Serialize;
 use shared::description::LabelSelectorRequirement;
 
-use crate::change::{Change, Outcome};
-use crate::error::Error;
-use crate::object::WebhookConfiguration;
-use crate::probe;
-use crate::store::Store;
+use crate::object::{Entry, WebhookConfiguration};
 
 const LABEL: &str = "ravelin/suspended";
+const BY: &str = "ravelin/suspended-by";
+const AT: &str = "ravelin/suspended-at";
+const REASON: &str = "ravelin/suspended-reason";
 
-/// Stops a cluster from calling any endpoint. Registering again does not undo this.
-pub async fn suspend(store: &Store) -> Result<Vec<Change>, Error> {
-    write_all(store, store.registrations().await?, true).await
+/// What is known of a suspension.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Suspension {
+    /// The user, as the cluster knows them.
+    pub by: Option<String>,
+    /// The time, in RFC 3339 form.
+    pub at: Option<String>,
+    /// The reason that they gave.
+    pub reason: Option<String>,
 }
 
-/// Undoes [`suspend`], after a probe of each endpoint unless `probe_namespace` is `None`.
-pub async fn resume(store: &Store, probe_namespace: Option<&str>) -> Result<Vec<Change>, Error> {
-    let registrations = store.registrations().await?;
-    if let Some(namespace) = probe_namespace {
-        let suspended = registrations.iter().filter(|object| is_suspended(object));
-        let probes =
-            join_all(suspended.map(|object| probe::refusal(store, object, namespace))).await;
-        let refusals: Vec<_> =
-            probes.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
-        if !refusals.is_empty() {
-            return Err(Error::Refused(refusals));
+impl Suspension {
+    /// `None` unless an entry of `object` is suspended.
+    pub(crate) fn of(object: &WebhookConfiguration) -> Option<Self> {
+        let [by, at, reason] = [BY, AT, REASON].map(|key| object.annotation(key).map(Into::into));
+        is_suspended(object).then_some(Self { by, at, reason })
+    }
+
+    fn record(self, object: &mut WebhookConfiguration) {
+        for (key, value) in [(BY, self.by), (AT, self.at), (REASON, self.reason)] {
+            object.set_annotation(key, value);
         }
     }
-    write_all(store, registrations, false).await
-}
-
-async fn write_all(
-    store: &Store,
-    objects: Vec<WebhookConfiguration>,
-    suspended: bool,
-) -> Result<Vec<Change>, Error> {
-    let mut changes = Vec::new();
-    for stored in objects {
-        let next = set(stored.clone(), suspended);
-        let outcome = if next.webhooks == stored.webhooks {
-            Outcome::Unchanged
-        } else {
-            store.write(&next).await?;
-            if suspended { Outcome::Suspended } else { Outcome::Resumed }
-        };
-        changes.push(Change::new(&next, outcome));
-    }
-    Ok(changes)
 }
 
 pub(crate) fn is_suspended(object: &WebhookConfiguration) -> bool {
-    let selectors = object.webhooks.iter().flat_map(|entry| &entry.object_selector);
-    selectors
-        .flat_map(|selector| selector.match_expressions.iter().flatten())
-        .any(|e| e.key == LABEL)
+    object.webhooks.iter().any(is_entry_suspended)
 }
 
-pub(crate) fn set(mut object: WebhookConfiguration, suspended: bool) -> WebhookConfiguration {
-    for entry in &mut object.webhooks {
-        let selector = entry.object_selector.get_or_insert_default();
-        let mut expressions = selector.match_expressions.take().unwrap_or_default();
-        expressions.retain(|expression| expression.key != LABEL);
-        if suspended {
-            expressions.extend(["Exists", "DoesNotExist"].map(|operator| {
-                LabelSelectorRequirement {
-                    key: LABEL.to_owned(),
-                    operator: operator.to_owned(),
-                    values: None,
-                }
-            }));
-        }
-        selector.match_expressions = (!expressions.is_empty()).then_some(expressions);
-    }
+pub(crate) fn is_entry_suspended(entry: &Entry) -> bool {
+    let selector = entry.object_selector.iter();
+    selector.flat_map(|it| it.match_expressions.iter().flatten()).any(|it| it.key == LABEL)
+}
+
+/// `object` with every entry suspended, or with none.
+pub(crate) fn set(
+    mut object: WebhookConfiguration,
+    suspension: Option<Suspension>,
+) -> WebhookConfiguration {
+    object.webhooks.iter_mut().for_each(|entry| set_entry(entry, suspension.is_some()));
+    suspension.unwrap_or_default().record(&mut object);
     object
+}
+
+/// `next` with each entry in the state that it has in `model`. An entry that `model` lacks is
+/// suspended if any there is, so that no deployment ends a suspension.
+pub(crate) fn carry_over(
+    mut next: WebhookConfiguration,
+    model: Option<&WebhookConfiguration>,
+) -> WebhookConfiguration {
+    let suspension = model.and_then(Suspension::of);
+    for entry in &mut next.webhooks {
+        let same = model.iter().flat_map(|it| &it.webhooks).find(|it| it.name == entry.name);
+        set_entry(entry, same.map_or(suspension.is_some(), is_entry_suspended));
+    }
+    suspension.filter(|_| is_suspended(&next)).unwrap_or_default().record(&mut next);
+    next
+}
+
+pub(crate) fn set_entry(entry: &mut Entry, suspended: bool) {
+    let selector = entry.object_selector.get_or_insert_default();
+    let mut expressions = selector.match_expressions.take().unwrap_or_default();
+    expressions.retain(|expression| expression.key != LABEL);
+    if suspended {
+        expressions.extend(["Exists", "DoesNotExist"].map(|operator| LabelSelectorRequirement {
+            key: LABEL.to_owned(),
+            operator: operator.to_owned(),
+            values: None,
+        }));
+    }
+    selector.match_expressions = (!expressions.is_empty()).then_some(expressions);
 }

@@ -2,12 +2,12 @@
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{ServiceReference, WebhookClientConfig};
-use shared::Endpoint;
 use shared::callers::Digest;
 use shared::config::ClusterConfig;
 use shared::names::is_dns_label;
 
 use crate::error::Error;
+use crate::route::Route;
 
 /// The gateway or server in front of the endpoints.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,21 +57,15 @@ impl Address {
         }
     }
 
-    /// The cluster that a registration names in its path, if it calls here.
-    pub(crate) fn caller<'a>(
-        &self,
-        target: &'a WebhookClientConfig,
-        endpoints: &[Endpoint],
-    ) -> Option<&'a str> {
-        let path = match &self.0 {
-            Kind::Url { base, .. } => target.url.as_ref()?.strip_prefix(base)?,
-            Kind::Service { namespace, name, .. } => {
-                let service = target.service.as_ref();
-                service.filter(|s| s.namespace == *namespace && s.name == *name)?.path.as_ref()?
+    /// Whether `route` leads here.
+    pub(crate) fn is_base_of(&self, route: &Route) -> bool {
+        match (&self.0, route.service) {
+            (Kind::Url { base, .. }, None) => route.base == base,
+            (Kind::Service { namespace, name, .. }, Some(service)) => {
+                service.namespace == *namespace && service.name == *name
             }
-        };
-        let mut rests = endpoints.iter().filter_map(|endpoint| path.strip_prefix(endpoint.path));
-        rests.find_map(|rest| rest.strip_prefix('/'))?.split(['/', '.']).next()
+            _ => false,
+        }
     }
 
     /// The namespace that the server runs in, if it runs in the cluster.

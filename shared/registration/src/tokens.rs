@@ -3,48 +3,22 @@
 use shared::Endpoint;
 
 use crate::object::{Entry, WebhookConfiguration};
-
-/// What follows the cluster's name in the addresses of a registration.
-pub(crate) enum PathToken<'a> {
-    /// The address is that of an endpoint whose path is known.
-    Certain(&'a str),
-    /// The endpoint is not among those at hand, so its last segment may as well be the cluster.
-    Possible(&'a str),
-}
-
-pub(crate) fn path_tokens<'a>(
-    object: &'a WebhookConfiguration,
-    endpoints: &'a [Endpoint],
-) -> impl Iterator<Item = PathToken<'a>> {
-    object.webhooks.iter().filter_map(|entry| path_token(entry, endpoints))
-}
+use crate::route::{self, Route};
 
 /// `text` without the path tokens of `object`. An apiserver quotes whole URLs in its errors.
 pub(crate) fn redact(text: &str, object: &WebhookConfiguration, endpoints: &[Endpoint]) -> String {
-    path_tokens(object, endpoints).fold(text.to_owned(), |text, token| {
-        let (PathToken::Certain(token) | PathToken::Possible(token)) = token;
-        text.replace(&format!("/{token}"), "/<token>")
-    })
+    let tokens = object.webhooks.iter().filter_map(|entry| path_token(entry, endpoints));
+    tokens.fold(text.to_owned(), |text, token| text.replace(&format!("/{token}"), "/<token>"))
 }
 
-/// An address ends in `<path>[/<cluster>[/<token>]]`, after a base of any length.
-fn path_token<'a>(entry: &'a Entry, endpoints: &[Endpoint]) -> Option<PathToken<'a>> {
-    let target = &entry.client_config;
-    let url = target.url.as_deref().map(|url| url.split_once("://").map_or(url, |(_, rest)| rest));
-    let address = url.or_else(|| target.service.as_ref()?.path.as_deref())?.trim_end_matches('/');
-    let (before_last, last) = address.rsplit_once('/')?;
-    let (before_cluster, _) = before_last.rsplit_once('/')?;
-
-    // Entries are named `<hook>.<endpoint>.ravelin`, a probe's too.
-    let endpoint = endpoints.iter().find(|it| entry.name.rsplit('.').nth(1) == Some(it.name));
-    let ends_with_path = |text: &str| endpoint.is_some_and(|it| text.ends_with(it.path));
-    if ends_with_path(before_cluster) {
-        Some(PathToken::Certain(last))
-    } else if ends_with_path(before_last) || ends_with_path(address) {
-        None
-    } else {
-        before_cluster.contains('/').then_some(PathToken::Possible(last))
+fn path_token<'a>(entry: &'a Entry, endpoints: &[Endpoint]) -> Option<&'a str> {
+    if let Some(route) = Route::of(entry, endpoints) {
+        return route.token;
     }
+    // Without the endpoint's path, the last of three or more segments may be a token.
+    let address = route::address(entry)?;
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    address.rsplit('/').next().filter(|_| address.matches('/').count() >= 3)
 }
 
 #[cfg(test)]

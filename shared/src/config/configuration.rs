@@ -1,6 +1,6 @@
 //! A whole configuration, and the settings that it gives each cluster.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use super::document::{ConfigError, Document};
 use super::format::Sections;
 use super::header;
 use super::keys::{CLUSTER_KEYS, KeyCheck, TOP_LEVEL_KEYS};
+use super::loaded::LoadedSettings;
 use super::place::Place;
 use super::section::Section;
 use crate::callers::Callers;
@@ -17,7 +18,7 @@ use crate::names::is_dns_label;
 use crate::quote::Quoted;
 
 /// The cluster of a URL that names none, and the only one when the file lists none.
-pub(crate) const DEFAULT_CLUSTER: &str = "default";
+pub const DEFAULT_CLUSTER: &str = "default";
 
 /// A configuration whose common keys are valid. Sections are checked by whoever reads them.
 #[derive(Debug)]
@@ -162,6 +163,17 @@ impl ClusterConfig {
     pub fn section_or_empty(&self, key: &str) -> Section<'_> {
         let place = Place::default().key(key);
         self.section(key).unwrap_or_else(|| Section::empty(&self.name, &self.document, place))
+    }
+
+    /// What an endpoint runs with, once it has read `section`.
+    pub(crate) fn loaded(&self, section: Section) -> LoadedSettings {
+        let (section, files) = section.into_values();
+        let callers = self.section_or_empty("callers").into_values().0;
+        let keys = self.layers.iter().filter_map(|layer| self.document.keys(layer).ok()).flatten();
+        let is_section = |key: &&str| !TOP_LEVEL_KEYS.contains(key) && !CLUSTER_KEYS.contains(key);
+        let names: BTreeSet<_> = keys.filter(is_section).collect();
+        let section_names = names.into_iter().map(str::to_owned).collect();
+        LoadedSettings { section, files, callers, section_names }
     }
 }
 

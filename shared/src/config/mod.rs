@@ -5,15 +5,16 @@ mod document;
 mod format;
 mod header;
 mod keys;
+mod loaded;
 mod place;
 mod schema;
 mod section;
 
-pub(crate) use configuration::DEFAULT_CLUSTER;
 pub use document::ConfigError;
 pub use format::UpstreamFormat;
 pub use section::Section;
-unstable_use!(configuration::{ClusterConfig, Configuration});
+unstable_use!(configuration::{ClusterConfig, Configuration, DEFAULT_CLUSTER});
 unstable_use!(format::{SectionFormat, Sections});
 unstable_use!(keys::is_reserved);
+unstable_use!(loaded::LoadedSettings);
 unstable_use!(schema::schema);

@@ -7,6 +7,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::document::{ConfigError, Document};
+use super::loaded::NamedFiles;
 use super::place::Place;
 
 /// The settings under one key, for one cluster. Its errors point at the line that is at fault.
@@ -17,6 +18,7 @@ pub struct Section<'a> {
     document: &'a Document,
     /// The places that were merged, from the general to the specific. Never empty.
     places: Vec<Place>,
+    files: NamedFiles,
 }
 
 impl<'a> Section<'a> {
@@ -25,7 +27,13 @@ impl<'a> Section<'a> {
         document: &'a Document,
         places: impl Iterator<Item = Place>,
     ) -> Option<Self> {
-        let mut section = Self { value: Value::Null, cluster, document, places: Vec::new() };
+        let mut section = Self {
+            value: Value::Null,
+            cluster,
+            document,
+            places: Vec::new(),
+            files: NamedFiles::default(),
+        };
         for place in places {
             if let Some(value) = document.at(&place) {
                 overlay(&mut section.value, value);
@@ -36,7 +44,25 @@ impl<'a> Section<'a> {
     }
 
     pub(super) fn empty(cluster: &'a str, document: &'a Document, place: Place) -> Self {
-        Self { value: Value::Null, cluster, document, places: vec![place] }
+        Self {
+            value: Value::Null,
+            cluster,
+            document,
+            places: vec![place],
+            files: NamedFiles::default(),
+        }
+    }
+
+    /// The settings, and the contents of the files that were resolved through them.
+    pub(super) fn into_values(self) -> (Value, Value) {
+        (self.value, self.files.into_value(self.document.folder()))
+    }
+
+    /// The settings at `places`, whose files count as this section's.
+    #[cfg(feature = "unstable")]
+    fn within(&self, places: impl Iterator<Item = Place>) -> Option<Self> {
+        let part = Self::merged(self.cluster, self.document, places)?;
+        Some(Self { files: self.files.clone(), ..part })
     }
 
     /// Reads the settings. Declare `T` with [`view!`](crate::view!) and `deny_unknown_fields`.
@@ -53,7 +79,7 @@ impl<'a> Section<'a> {
     /// The part under `key`, which may hold dots.
     #[cfg(feature = "unstable")]
     pub fn part(&self, key: &str) -> Option<Self> {
-        Self::merged(self.cluster, self.document, self.places.iter().map(|place| place.key(key)))
+        self.within(self.places.iter().map(|place| place.key(key)))
     }
 
     /// The items of the list under `key`, of which there are none if it has no value.
@@ -64,9 +90,7 @@ impl<'a> Section<'a> {
         // A list is replaced, not merged, so only the last one that is written counts.
         let is_list = |place: &&Place| self.document.at(place).is_some_and(Value::is_array);
         let place = list.places.iter().rfind(is_list);
-        let item = |index| {
-            Self::merged(self.cluster, self.document, place.map(|at| at.index(index)).into_iter())
-        };
+        let item = |index| self.within(place.map(|at| at.index(index)).into_iter());
         Ok((0..count).filter_map(item).collect())
     }
 
@@ -77,15 +101,28 @@ impl<'a> Section<'a> {
         file: &str,
         mut read: impl FnMut(&Section) -> Result<(), ConfigError>,
     ) -> Result<(), ConfigError> {
-        Document::read_all(&self.resolve(file))?.iter().try_for_each(|document| {
+        let documents = Document::read_all(&self.resolve(file))?;
+        for document in &documents {
             let whole = Section::merged(self.cluster, document, [Place::default()].into_iter());
-            whole.iter().try_for_each(&mut read)
-        })
+            whole.iter().try_for_each(&mut read)?;
+        }
+        self.record_contents(file, documents.into_iter().map(|document| document.value).collect());
+        Ok(())
+    }
+
+    /// Has what was read from a file stand for it in the digest of the settings, in place of its
+    /// text, so that its comments and layout do not count.
+    #[cfg(feature = "unstable")]
+    pub fn record_contents(&self, file: &str, contents: Value) {
+        self.files.set_contents(file, contents);
     }
 
     /// A file that a setting names. A relative path starts at the configuration's own folder.
+    ///
+    /// The file's text counts among the settings that `ravelin status` compares.
     pub fn resolve(&self, file: &str) -> PathBuf {
         self.document.named_files().insert(file.to_owned());
+        self.files.add(file);
         self.document.folder().join(file)
     }
 

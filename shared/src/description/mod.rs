@@ -6,6 +6,8 @@ mod rights;
 pub use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations};
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
+use rustls::pki_types::CertificateDer;
+
 use crate::cluster::Resource;
 #[cfg(feature = "unstable")]
 use crate::exception::ExceptionEnd;
@@ -14,6 +16,16 @@ pub use hook::Hook;
 pub use rights::AwsPermission;
 unstable_use!(hook::{Remainder, Stage});
 unstable_use!(rights::Right);
+
+/// The authorities that an endpoint trusts for a server that it calls.
+#[cfg(feature = "unstable")]
+#[derive(Clone, Debug)]
+pub struct CaBundle {
+    /// That server, in words.
+    pub server: String,
+    /// The authorities.
+    pub certificates: Vec<CertificateDer<'static>>,
+}
 
 /// Everything that a cluster has to know about an endpoint.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +41,9 @@ pub struct Description {
     pub(crate) only_warns: bool,
     replaces: Vec<&'static str>,
     remainders: Vec<Remainder>,
+    warnings: Vec<String>,
+    #[cfg(feature = "unstable")]
+    ca_bundles: Vec<CaBundle>,
     pub(crate) initial_series: Vec<Sample>,
     #[cfg(feature = "unstable")]
     exception_ends: Vec<ExceptionEnd>,
@@ -92,6 +107,16 @@ impl Description {
         self
     }
 
+    /// Sets what an operator should be told before these entries are registered.
+    pub fn with_warnings(self, warnings: impl IntoIterator<Item = String>) -> Self {
+        Self { warnings: warnings.into_iter().collect(), ..self }
+    }
+
+    /// Names the authorities that the settings hold, so that `status` can tell when they expire.
+    pub fn with_ca_bundles(self, bundles: impl IntoIterator<Item = CaBundle>) -> Self {
+        Self { ca_bundles: bundles.into_iter().collect(), ..self }
+    }
+
     /// Leaves the requests that meet `condition` to an entry of upstream's, and takes them out of
     /// the hooks added so far.
     pub fn leaves_to(mut self, upstream_hook: &'static str, condition: MatchCondition) -> Self {
@@ -125,6 +150,16 @@ impl Description {
     /// Entries among those that must stay instead, narrowed to the requests that ours leave out.
     pub fn remainders(&self) -> &[Remainder] {
         &self.remainders
+    }
+
+    /// What an operator should be told before the entries are registered.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The authorities that the settings hold.
+    pub fn ca_bundles(&self) -> &[CaBundle] {
+        &self.ca_bundles
     }
 
     /// The ends of the exceptions that have one, in the order of the file.

@@ -14,7 +14,7 @@ use crate::description::{Hook, MatchCondition, Right};
 use crate::matching::rules_meet;
 use crate::review::Operation;
 use crate::{Context, Instance, Request, Status, Verdict};
-pub use outcome::{Fault, outcome};
+pub use outcome::{Fault, RunningSettings, outcome};
 use outcome::{failed, passed};
 
 /// The label that marks a probe. Its value tells concurrent probes apart.
@@ -28,7 +28,7 @@ pub fn object(id: &str, namespace_uid: &str) -> Value {
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": format!("{NAME_PREFIX}{id}"), "labels": {LABEL: id}},
-        "data": {"namespaceUid": namespace_uid},
+        "data": {"namespaceUid": namespace_uid, "reportSettings": "true"},
     })
 }
 
@@ -60,6 +60,7 @@ crate::view! {
 
     struct Data {
         namespace_uid: String,
+        report_settings: String,
     }
 
     struct AccessReview {
@@ -82,8 +83,13 @@ pub(crate) async fn answer(
     request: &Request,
     context: &Context<'_>,
 ) -> Verdict {
-    let message = match fault(instance, request, context).await {
-        Ok(None) => passed(instance.endpoint.name),
+    let Probe { data } = request.read().unwrap_or_default();
+    let message = match fault(instance, request, &data, context).await {
+        Ok(None) => {
+            // A command that does not ask takes whatever follows the name for a part of it.
+            let settings = (data.report_settings == "true").then(|| (&instance.settings).into());
+            passed(instance.endpoint.name, settings)
+        }
         Ok(Some(fault)) => failed(&fault),
         Err(error) => failed(&Fault::LookupFailed(error.to_string())),
     };
@@ -93,6 +99,7 @@ pub(crate) async fn answer(
 async fn fault(
     instance: &Instance,
     request: &Request,
+    data: &Data,
     context: &Context<'_>,
 ) -> Result<Option<Fault>, ClusterError> {
     let rights = instance.description.rights.iter();
@@ -103,11 +110,10 @@ async fn fault(
         return Ok(Some(Fault::MissingRights(missing.join(", "))));
     }
 
-    if instance.reads_namespaces() {
-        let Probe { data } = request.read().unwrap_or_default();
-        if context.namespace(&request.namespace).await?.uid != data.namespace_uid {
-            return Ok(Some(Fault::OtherCluster));
-        }
+    if instance.reads_namespaces()
+        && context.namespace(&request.namespace).await?.uid != data.namespace_uid
+    {
+        return Ok(Some(Fault::OtherCluster));
     }
     Ok(None)
 }

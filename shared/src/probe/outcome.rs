@@ -2,7 +2,8 @@
 //!
 //! Functions and commands of different releases meet, so these words may not change.
 
-use crate::callers;
+use crate::callers::{self, Digest};
+use crate::config::LoadedSettings;
 
 const PASSED: &str = "ravelin probe passed: ";
 const FAILED: &str = "ravelin probe failed: ";
@@ -33,18 +34,50 @@ pub enum Fault {
     NotReached(String),
 }
 
-pub(super) fn passed(endpoint: &str) -> String {
-    format!("{PASSED}{endpoint}")
+/// What an endpoint runs with, for the cluster that probed it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunningSettings {
+    /// The digest of its settings.
+    pub digest: Digest,
+    /// The sections that its configuration has, other endpoints' included.
+    pub sections: Vec<String>,
+}
+
+impl From<&LoadedSettings> for RunningSettings {
+    fn from(loaded: &LoadedSettings) -> Self {
+        Self { digest: loaded.digest(), sections: loaded.section_names().to_vec() }
+    }
+}
+
+impl RunningSettings {
+    /// Reads `KEY=VALUE` words, and passes over those that a later release may add.
+    fn parse(details: &str) -> Option<Self> {
+        let value = |key| details.split(' ').find_map(|word| word.strip_prefix(key));
+        let sections = value("sections=")?.split(',').map(str::to_owned).collect();
+        Some(Self { digest: Digest::parse(value("settings=")?)?, sections })
+    }
+}
+
+pub(super) fn passed(endpoint: &str, settings: Option<RunningSettings>) -> String {
+    let details = settings.map(|RunningSettings { digest, sections }| {
+        format!(" settings={digest} sections={}", sections.join(","))
+    });
+    format!("{PASSED}{endpoint}{}", details.unwrap_or_default())
 }
 
 pub(super) fn failed(fault: &Fault) -> String {
     format!("{FAILED}{fault}")
 }
 
-/// Reads the apiserver's refusal of a probe that was meant for `endpoint`.
-pub fn outcome(refusal: &str, endpoint: &str) -> Result<(), Fault> {
-    if let Some((_, answered)) = refusal.split_once(PASSED) {
-        return (answered == endpoint).then_some(()).ok_or(Fault::OtherEndpoint(answered.into()));
+/// Reads the apiserver's refusal of a probe that was meant for `endpoint`. One of release
+/// 0.1.0 passes without saying what it runs with.
+pub fn outcome(refusal: &str, endpoint: &str) -> Result<Option<RunningSettings>, Fault> {
+    if let Some((_, answer)) = refusal.split_once(PASSED) {
+        let (answered, details) = answer.split_once(' ').unwrap_or((answer, ""));
+        if answered != endpoint {
+            return Err(Fault::OtherEndpoint(answered.into()));
+        }
+        return Ok(RunningSettings::parse(details));
     }
     let text = refusal.split_once(FAILED).map_or(refusal, |(_, text)| text);
     let (before, after) = MISSING_RIGHTS;
@@ -75,6 +108,17 @@ mod tests {
         ] {
             let refusal = format!("admission webhook \"a\" denied the request: {}", failed(&fault));
             assert_eq!(outcome(&refusal, "a"), Err(fault));
+        }
+    }
+
+    #[test]
+    fn a_pass_is_read_back_with_or_without_the_settings() {
+        let sections = vec!["a".to_owned(), "b".to_owned()];
+        for settings in [None, Some(RunningSettings { digest: Digest::of("a"), sections })] {
+            let answer = passed("a", settings.clone());
+            assert_eq!(outcome(&answer, "a"), Ok(settings.clone()));
+            assert_eq!(outcome(&format!("{answer} later=1"), "a"), Ok(settings));
+            assert_eq!(outcome(&answer, "b"), Err(Fault::OtherEndpoint("a".to_owned())));
         }
     }
 

@@ -4,6 +4,7 @@
 //! that an outage of Ravelin stops no more than an outage of those hooks would.
 
 mod filter;
+pub(crate) mod outage;
 mod selectors;
 
 use std::time::Duration;

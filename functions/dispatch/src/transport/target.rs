@@ -8,6 +8,7 @@ use bytes::{Buf, Bytes};
 use http::{HeaderValue, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
+use rustls::pki_types::CertificateDer;
 use shared::https::ClientBuilder;
 use tokio::time::{Instant, sleep};
 
@@ -79,6 +80,11 @@ impl Target {
 
     pub(crate) fn has_token(&self) -> bool {
         self.token.is_some()
+    }
+
+    /// The certificates of its `caBundle`, if it has one.
+    pub(crate) fn authorities(&self) -> Option<&[CertificateDer<'static>]> {
+        self.trust.authorities()
     }
 
     /// The body of a successful answer. Redirects are not followed: they would carry the token.

@@ -34,6 +34,13 @@ impl Trust {
         Some(Self::Only(Arc::new(CaBundle { certificates, verifier: verifier.build().ok()? })))
     }
 
+    pub(super) fn authorities(&self) -> Option<&[CertificateDer<'static>]> {
+        match self {
+            Self::System => None,
+            Self::Only(bundle) => Some(&bundle.certificates),
+        }
+    }
+
     pub(super) fn client_config(&self) -> Result<ClientConfig, Arc<io::Error>> {
         static SYSTEM: LazyLock<Result<ClientConfig, Arc<io::Error>>> =
             LazyLock::new(|| Ok(trusting_system_roots()?));
