@@ -19,6 +19,7 @@
 //! ```
 
 pub mod api;
+pub mod api_proxy;
 pub mod cleanup;
 pub mod cli;
 pub mod cluster;

@@ -66,6 +66,7 @@ fn an_apiserver_gets_in_with_its_bearer_token_or_its_certificate_and_with_no_oth
         });
         let anonymous = Request::review(&format!("{PATH}/{name}"), &privileged("default"));
         assert_eq!(server.send(&anonymous).status, 403);
+        cli::run_on(cluster.admin_kubeconfig(), &["unregister"]).success();
     }
     assert_not_logged(server.process(), &[BEARER]);
 }

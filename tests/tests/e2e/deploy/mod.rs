@@ -11,6 +11,7 @@ mod own_endpoint;
 mod proxy;
 mod registrar;
 mod rehearsal;
+mod registrar_failures;
 mod sam_local;
 mod stack;
 mod steps;
