@@ -9,6 +9,7 @@ use shared::cluster::{Credentials, LiveCluster};
 use shared::config::Configuration;
 use shared::quote::Quoted;
 
+use crate::changes::Changes;
 use crate::contexts::{Context, Contexts};
 use crate::eks_arn::EksArn;
 use crate::options::Common;
@@ -131,8 +132,9 @@ impl Registration {
     pub async fn remove(&self, catalog: &Catalog, common: &Common) -> anyhow::Result<()> {
         let context = Contexts::local(common)?.select(common.context.as_deref())?;
         let store = store(catalog, common, &context).await?;
-        let changes = registration::unregister(&store, Some((&self.url, &self.name))).await?;
-        Ok(output::changes("", &changes)?)
+        let (only, mut changes) = (Some((&self.url, &*self.name)), Changes::default());
+        let result = registration::unregister(&store, only, |event| changes.print(event)).await;
+        changes.conclude(result)
     }
 
     fn is(&self, caller: &Caller) -> bool {

@@ -72,7 +72,8 @@ fn check_sections(catalog: &Catalog, configuration: &Configuration, found: &mut 
         let errors: Vec<_> = instances.into_iter().filter_map(Result::err).collect();
         found.problems.extend(errors.iter().map(ToString::to_string));
         if errors.is_empty() {
-            found.problems.extend(plan(catalog, cluster).err().map(|error| error.to_string()));
+            let plan = plan(catalog, configuration, cluster);
+            found.problems.extend(plan.err().map(|error| error.to_string()));
         }
     }
     if !is_any_configured {
@@ -80,12 +81,16 @@ fn check_sections(catalog: &Catalog, configuration: &Configuration, found: &mut 
     }
 }
 
-fn plan(catalog: &Catalog, cluster: &ClusterConfig) -> anyhow::Result<Plan> {
+fn plan(
+    catalog: &Catalog,
+    configuration: &Configuration,
+    cluster: &ClusterConfig,
+) -> anyhow::Result<Plan> {
     // The tokens themselves are not at hand.
     let mut cluster = cluster.clone();
     cluster.callers.path_tokens.clear();
     let target = Target::new(Address::url("https://ravelin.invalid").map_err(|it| anyhow!(it))?);
-    Ok(Plan::new(catalog.endpoints(), &cluster, &target)?)
+    Ok(Plan::new(catalog.endpoints(), configuration, &cluster, &target)?)
 }
 
 fn check_serve(catalog: &Catalog, configuration: &Configuration, found: &mut Findings) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use catalog::Catalog;
-use registration::{Address, Change, Error, PROBE_NAMESPACE, Plan, Store, Target};
+use registration::{Address, Caller, Change, Error, PROBE_NAMESPACE, Plan, Store, Target};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::Value;
@@ -156,7 +156,8 @@ impl Properties {
     async fn undo(&self, catalog: &Catalog, changes: &[Change]) -> anyhow::Result<bool> {
         let store = self.store(catalog).await?;
         registration::undo(&store, changes, |event| drop(self.log(event, "taken back"))).await?;
-        Ok(registration::is_called(&store, &self.address()?, &self.cluster).await?)
+        let callers = registration::callers(&store, &self.address()?).await?;
+        Ok(callers.contains(&Caller::Named(self.cluster.clone())))
     }
 
     async fn delete(&self, catalog: &Catalog, limit: Duration) -> anyhow::Result<()> {

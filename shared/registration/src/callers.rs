@@ -1,6 +1,7 @@
 //! Under which names a cluster is registered.
 
 use crate::error::Error;
+use crate::route;
 use crate::store::Store;
 use crate::target::Address;
 
@@ -15,10 +16,10 @@ pub enum Caller {
 
 /// One item for each of the cluster's registrations.
 pub async fn callers(store: &Store, address: &Address) -> Result<Vec<Caller>, Error> {
-    let callers = store.registrations().await?.into_iter().map(|object| {
-        let mut targets = object.webhooks.iter().map(|entry| &entry.client_config);
-        match targets.find_map(|target| address.caller(target, store.endpoints())) {
-            Some(name) => Caller::Named(name.to_owned()),
+    let stored = store.list().await?;
+    let callers = stored.iter().filter(|object| object.is_registration()).map(|object| {
+        match route::all(object, store.endpoints()).find(|route| address.is_base_of(route)) {
+            Some(route) => Caller::Named(route.cluster.to_owned()),
             None => Caller::Elsewhere(object.to_string()),
         }
     });

@@ -42,4 +42,4 @@ pub use store::Store;
 pub use suspend::{resume, suspend};
 pub use suspension::Suspension;
 pub use target::{Address, Target};
-pub use unregister::{EMERGENCY_COMMAND, is_called, unregister};
+pub use unregister::{EMERGENCY_COMMAND, unregister};

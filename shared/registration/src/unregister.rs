@@ -26,12 +26,6 @@ pub async fn unregister(
     delete_ours(store, &store.list().await?, is_meant, &mut report).await
 }
 
-/// Whether any registration calls `address` under the name `cluster`.
-pub async fn is_called(store: &Store, address: &Address, cluster: &str) -> Result<bool, Error> {
-    let stored = store.list().await?;
-    Ok(stored.iter().any(|it| it.is_registration() && calls(store, it, address, cluster)))
-}
-
 fn calls(store: &Store, object: &WebhookConfiguration, address: &Address, cluster: &str) -> bool {
     let mut routes = route::all(object, store.endpoints());
     routes.any(|route| address.is_base_of(&route) && route.cluster == cluster)
