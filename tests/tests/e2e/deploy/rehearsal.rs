@@ -169,3 +169,45 @@ fn on_ministack_every_route_answers_on_both_gateways_and_a_token_is_rotated() {
         stack.aws(&format!("lambda invoke --function-name {function} --payload {input} answer"));
     assert_eq!((invoked["StatusCode"].as_u64(), invoked.get("FunctionError")), (Some(200), None));
 }
+
+/// Runs the `sh` blocks under one numbered heading of a page, but for those that are marked.
+fn follow(stack: &Rehearsal, page: &str, step: u8) -> String {
+    let page = scratch::read(&programs::repository().join("docs").join(page));
+    let section = page.split("\n## ").find(|it| it.starts_with(&format!("{step}. "))).unwrap();
+    let blocks = section.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let script = String::from_iter(blocks.filter(|block| !block.starts_with("# not run")));
+    assert!(!script.is_empty(), "step {step} has no command");
+    let output = stack.run(&format!("{{\n{script}}} 2>&1")).success();
+    println!("{script}{output}");
+    output
+}
+
+#[test]
+#[ignore = "needs a network namespace; scripts/test makes one"]
+fn on_ministack_the_walk_and_the_runbook_work_as_written() {
+    let stack = Rehearsal::start(Transform::LoopsOnly);
+    let await_answer = |what, message: Value| {
+        wait::until(what, || try_privileged_pod(&stack) == message);
+    };
+    for step in [2, 4, 5] {
+        follow(&stack, "eks.md", step);
+    }
+    assert_mentions(&follow(&stack, "eks.md", 6), "would be denied without warnOnly");
+    follow(&stack, "eks.md", 7);
+    await_answer("the cluster enforces", refusal().into());
+
+    let pod = generate::baseline_pod("web");
+    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod["spec"]});
+    let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template});
+    let set = json!({"metadata": {"name": "web"}, "spec": spec});
+    stack.cluster.api().post("/apis/apps/v1/namespaces/default/replicasets", &set).json();
+    assert_mentions(&follow(&stack, "runbook.md", 1), "replicaset.apps/web annotated");
+    await_answer("pods are let in", Value::Null);
+    follow(&stack, "runbook.md", 2);
+    assert_mentions(&follow(&stack, "runbook.md", 4), "ravelin-expiring-exceptions");
+    assert_mentions(&follow(&stack, "runbook.md", 5), "it runs those of the configuration");
+    await_answer("the cluster enforces again", refusal().into());
+
+    follow(&stack, "eks.md", 8);
+    await_answer("the hooks are gone", Value::Null);
+}
