@@ -28,8 +28,8 @@ enum Command {
     /// Check the configuration of every cluster, without AWS or a cluster
     Validate(validate::Args),
     /// What the steps of `onboard` and `offboard` call. Any release may change it
-    #[command(subcommand, hide = true)]
-    Internal(internal::Step),
+    #[command(hide = true)]
+    Internal(internal::Args),
     /// Make a cluster call the endpoints, once a probe has shown that they work
     Register(register::Args),
     /// Remove every webhook configuration that Ravelin made
@@ -63,7 +63,7 @@ impl Cli {
             Command::Onboard(args) => onboard::run(catalog, common, &args),
             Command::Offboard(args) => offboard::run(catalog, common, &args),
             Command::Validate(args) => validate::run(catalog, common, &args),
-            Command::Internal(step) => internal::run(catalog, common, step).await,
+            Command::Internal(args) => internal::run(catalog, common, args).await,
             Command::Register(args) => register::register(catalog, common, &args).await,
             Command::Unregister => register::unregister(catalog, common).await,
             Command::Rbac(args) => rbac::print(catalog, common, args),

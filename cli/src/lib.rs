@@ -25,6 +25,7 @@ mod onboard;
 mod options;
 mod output;
 mod paging;
+mod parameters;
 mod rbac;
 mod register;
 mod samconfig;

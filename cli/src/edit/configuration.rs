@@ -35,12 +35,12 @@ impl Edited {
         let cluster = self.configuration.clusters().iter().find(|cluster| cluster.name == name);
         cluster.ok_or_else(|| usage(format!("the configuration lists no cluster {name}")))
     }
+}
 
-    /// The value of the parameter `Clusters` that goes with it.
-    pub fn clusters_parameter(&self) -> String {
-        let listed = self.configuration.clusters().iter().filter(|cluster| cluster.is_listed());
-        listed.map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(",")
-    }
+/// The value of the parameter `Clusters` that goes with a configuration.
+pub fn clusters_parameter(configuration: &Configuration) -> String {
+    let listed = configuration.clusters().iter().filter(|cluster| cluster.is_listed());
+    listed.map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(",")
 }
 
 impl Edit<'_> {

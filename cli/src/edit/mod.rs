@@ -4,5 +4,5 @@ mod configuration;
 mod text_file;
 mod yaml_text;
 
-pub use configuration::{Edit, Edited};
+pub use configuration::{Edit, Edited, clusters_parameter};
 pub use text_file::{TextFile, line_ending};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use catalog::Catalog;
-use registration::{Address, Caller, Store};
+use registration::{Address, CallError, Caller, Error, Store};
 use shared::cluster::{Credentials, LiveCluster};
 use shared::config::Configuration;
 use shared::quote::Quoted;
@@ -16,6 +16,7 @@ use crate::options::Common;
 use crate::output;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+const IF_SILENT: &str = "Check its address and your login, and that your network can reach it";
 const IF_GONE: &str = "If the cluster no longer exists, give --gone";
 
 /// A cluster's name, and the stack that it calls under that name.
@@ -35,7 +36,7 @@ impl Registration {
         stored: &str,
     ) -> anyhow::Result<()> {
         let context = Contexts::local(common)?.select(common.context.as_deref())?;
-        let callers = self.callers(catalog, common, &context).await?;
+        let callers = self.callers(catalog, common, &context, IF_SILENT).await?;
         let cluster = format!("the cluster of context {}", Quoted(&context.name));
         match callers.iter().find(|caller| !self.is(caller)) {
             Some(Caller::Named(other)) => bail!(
@@ -91,7 +92,8 @@ impl Registration {
             return Ok(output::raw(" ")?);
         };
         let or_gone = |error| anyhow!("{error:#}. {IF_GONE}");
-        let callers = self.callers(catalog, common, &context).await.map_err(or_gone)?;
+        let callers =
+            self.callers(catalog, common, &context, &format!("{IF_SILENT}. {IF_GONE}")).await?;
         self.require_same(&context, &callers, stored.as_ref()).map_err(or_gone)?;
         // Its roles are then that entry's, even if it is not registered at the moment.
         if !callers.iter().any(|caller| self.is(caller))
@@ -146,20 +148,17 @@ impl Registration {
         catalog: &Catalog,
         common: &Common,
         context: &Context,
+        if_silent: &str,
     ) -> anyhow::Result<Vec<Caller>> {
-        let store = store(catalog, common, context).await?;
-        let listing = registration::callers(&store, &self.url);
-        let cause = match tokio::time::timeout(ANSWER_TIMEOUT, listing).await {
-            Ok(Ok(callers)) => return Ok(callers),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("no answer in {} s", ANSWER_TIMEOUT.as_secs()),
-        };
-        bail!(
-            "cannot use context {}, at {}: {cause}. Check its address and your login, and that \
-             your network can reach it",
-            Quoted(&context.name),
-            context.server(),
-        )
+        let store = store(catalog, common, context).await?.with_call_timeout(ANSWER_TIMEOUT);
+        registration::callers(&store, &self.url).await.map_err(|cause| {
+            let remedy = match &cause {
+                Error::Cluster { cause: CallError::Refused { .. }, .. } => "Check your login",
+                _ => if_silent,
+            };
+            let (name, server) = (Quoted(&context.name), context.server());
+            anyhow!("cannot use context {name}, at {server}: {cause}. {remedy}")
+        })
     }
 }
 

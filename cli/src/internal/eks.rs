@@ -4,12 +4,11 @@ use anyhow::{bail, ensure};
 use serde::Deserialize;
 use shared::quote::Quoted;
 
-use super::stack::DescribedStack;
 use crate::contexts::{Context, Contexts};
 use crate::eks_arn::EksArn;
 use crate::options::Common;
 use crate::output;
-use crate::samconfig::SamConfig;
+use crate::samconfig::Parameters;
 
 const IN_VPC: &str = "set SubnetIds and SecurityGroupIds in parameter_overrides of samconfig.toml";
 
@@ -47,7 +46,7 @@ struct Network {
 pub fn check(
     common: &Common,
     arn: &EksArn,
-    stack: &DescribedStack,
+    parameters: &Parameters,
     cluster: &DescribedCluster,
 ) -> anyhow::Result<()> {
     let DescribedCluster { arn: found, status, .. } = cluster;
@@ -68,7 +67,6 @@ pub fn check(
         output::note("not checked: whether the functions can reach the context's proxy");
         return Ok(());
     }
-    let parameters = stack.next_parameters(&SamConfig::current()?)?;
     let is_in_vpc = parameters.get("SubnetIds").is_some_and(|subnets| !subnets.is_empty());
     check_network(&cluster.resources_vpc_config, is_in_vpc)
 }

@@ -7,8 +7,9 @@ use catalog::Catalog;
 use shared::callers::Digest;
 
 use crate::contexts::{self, Contexts};
-use crate::edit::{Edit, Edited, TextFile};
+use crate::edit::{Edit, Edited, TextFile, clusters_parameter};
 use crate::file::read_text;
+use crate::onboard;
 use crate::options::Common;
 use crate::output;
 use crate::samconfig::SamConfig;
@@ -34,6 +35,7 @@ impl Change {
         &self,
         catalog: &Catalog,
         common: &Common,
+        mut sam: SamConfig,
     ) -> anyhow::Result<(Edited, SamConfig)> {
         let edit = match (&self.add, &self.add_token, &self.keep_token) {
             (Some(entry), ..) => Edit::Add(entry),
@@ -43,8 +45,7 @@ impl Change {
         };
         let edited = edit.apply(catalog, &config_file(common)?, &self.name)?;
         catalog.check(&edited.configuration)?;
-        let mut sam = SamConfig::current()?;
-        sam.set_parameter("Clusters", &edited.clusters_parameter())?;
+        sam.set_parameter("Clusters", &clusters_parameter(&edited.configuration))?;
         Ok((edited, sam))
     }
 
@@ -52,9 +53,10 @@ impl Change {
         &self,
         catalog: &Catalog,
         common: &Common,
+        edited: &Edited,
         token_file: &Path,
+        roles: Option<&str>,
     ) -> anyhow::Result<()> {
-        let (edited, _) = self.preview(catalog, common)?;
         let token = token_file.exists().then(|| read_text(token_file)).transpose()?;
         let digest = token.map(|token| Digest::of(token.trim()));
         ensure!(
@@ -64,6 +66,16 @@ impl Change {
              would register: print them again",
             token_file.display(),
         );
+        // Old roles would take rights away from an endpoint that was turned on since.
+        if let Some(roles) = roles {
+            let instances = catalog.instances(edited.cluster(&self.name)?)?;
+            let current = [true, false].map(|is_eks| onboard::roles(&instances, is_eks).ok());
+            ensure!(
+                current.iter().any(|current| current.as_deref() == Some(roles)),
+                "these steps are out of date, since the endpoints now need other rights: print \
+                 them again"
+            );
+        }
         if self.add.is_some() {
             let contexts = Contexts::local(common)?;
             let context = contexts.select(common.context.as_deref())?;
@@ -73,20 +85,14 @@ impl Change {
         }
         Ok(())
     }
-
-    pub fn save(&self, catalog: &Catalog, common: &Common) -> anyhow::Result<()> {
-        let (edited, sam) = self.preview(catalog, common)?;
-        [&edited.file, &sam.file].into_iter().try_for_each(save)
-    }
 }
 
-pub fn set_force_delete(value: &str) -> anyhow::Result<()> {
-    let mut sam = SamConfig::current()?;
+pub fn set_force_delete(mut sam: SamConfig, value: &str) -> anyhow::Result<()> {
     sam.set_parameter("ForceDelete", value)?;
     save(&sam.file)
 }
 
-fn save(file: &TextFile) -> anyhow::Result<()> {
+pub fn save(file: &TextFile) -> anyhow::Result<()> {
     if file.save()? {
         output::line(format_args!("changed {}", file.path.display()))?;
     }

@@ -13,19 +13,34 @@ use anyhow::anyhow;
 use catalog::Catalog;
 use serde::de::DeserializeOwned;
 
+use crate::edit::clusters_parameter;
 use crate::eks_arn::EksArn;
 use crate::options::Common;
+use crate::output;
+use crate::samconfig::SamConfig;
 use cluster::Registration;
 use files::Change;
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whether samconfig.toml describes this stack
+    #[arg(long, required = true, action = clap::ArgAction::Set)]
+    samconfig: bool,
+    #[command(subcommand)]
+    step: Step,
+}
+
 #[derive(clap::Subcommand)]
-pub enum Step {
+enum Step {
     /// Check that the files can take a change, and that the steps are not out of date
     CheckFiles {
         #[command(flatten)]
         change: Change,
         #[arg(long)]
         token_file: PathBuf,
+        /// The RBAC objects that the steps would apply
+        #[arg(long, allow_hyphen_values = true)]
+        roles: Option<String>,
     },
     /// Check the stack that is described on standard input. Print whether it has the cluster, and its URL
     CheckStack(stack::Args),
@@ -39,6 +54,8 @@ pub enum Step {
     Unregister(Registration),
     /// Change the configuration, and make Clusters in samconfig.toml agree
     Edit(Change),
+    /// Print the value of Clusters that the configuration calls for
+    Clusters,
     /// Set ForceDelete in samconfig.toml
     ForceDelete {
         #[arg(value_parser = ["true", "false"])]
@@ -46,19 +63,28 @@ pub enum Step {
     },
 }
 
-pub async fn run(catalog: &Catalog, common: &Common, step: Step) -> anyhow::Result<()> {
-    match step {
-        Step::CheckFiles { change, token_file } => change.check(catalog, common, &token_file),
-        Step::CheckStack(args) => stack::check(catalog, common, &args, &json_input()?),
+pub async fn run(catalog: &Catalog, common: &Common, args: Args) -> anyhow::Result<()> {
+    let sam = if args.samconfig { SamConfig::current()? } else { SamConfig::blank()? };
+    match args.step {
+        Step::CheckFiles { change, token_file, roles } => {
+            let (edited, _) = change.preview(catalog, common, sam)?;
+            change.check(catalog, common, &edited, &token_file, roles.as_deref())
+        }
+        Step::CheckStack(args) => stack::check(catalog, common, &args, sam, &json_input()?),
         Step::CheckEks { arn } => {
-            let (stack, cluster) = json_input()?;
-            eks::check(common, &arn, &stack, &cluster)
+            let (stack, cluster): (stack::DescribedStack, _) = json_input()?;
+            eks::check(common, &arn, &stack.next_parameters(&sam)?, &cluster)
         }
         Step::CheckCluster(registration) => registration.check(catalog, common, &input()?).await,
         Step::Locate(registration) => registration.locate(catalog, common, &input()?).await,
         Step::Unregister(registration) => registration.remove(catalog, common).await,
-        Step::Edit(change) => change.save(catalog, common),
-        Step::ForceDelete { value } => files::set_force_delete(&value),
+        Step::Edit(change) => {
+            let (edited, sam) = change.preview(catalog, common, sam)?;
+            files::save(&edited.file)?;
+            if args.samconfig { files::save(&sam.file) } else { Ok(()) }
+        }
+        Step::Clusters => Ok(output::line(clusters_parameter(&common.cluster_list(catalog)?))?),
+        Step::ForceDelete { value } => files::set_force_delete(sam, &value),
     }
 }
 

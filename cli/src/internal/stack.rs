@@ -1,14 +1,21 @@
 //! Whether a deployed stack is the one that this checkout describes, and can take a change.
 
+use std::path::Path;
+
 use anyhow::{Context, bail, ensure};
 use catalog::Catalog;
 use catalog::stack::Stack;
 use serde::Deserialize;
+use shared::quote::Quoted;
 
 use super::files::Change;
 use crate::options::Common;
 use crate::output;
+use crate::parameters::{Declared, bad_combinations};
 use crate::samconfig::{Parameters, SamConfig};
+
+/// These decide the gateway's URL, and who gets through to it.
+const GATEWAY_PARAMETERS: [&str; 3] = ["DomainName", "TruststoreUri", "VpcEndpointId"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,10 +65,11 @@ pub fn check(
     catalog: &Catalog,
     common: &Common,
     args: &Args,
+    sam: SamConfig,
     described: &DescribedStack,
 ) -> anyhow::Result<()> {
     let Args { change, stack, region, account } = args;
-    let (edited, sam) = change.preview(catalog, common)?;
+    let (edited, sam) = change.preview(catalog, common, sam)?;
     sam.agreed("stack_name", "--stack", Some(stack))?;
     sam.agreed("region", "--region", Some(region))?;
     let id = &described.stack_id;
@@ -76,8 +84,9 @@ pub fn check(
         url.with_context(|| format!("stack {stack} is not Ravelin's: it has no output Url"))?;
 
     // A stack of the same name in another account or region has other clusters.
-    let next = Stack::with_parameters(&described.next_parameters(&sam)?);
-    let deployed = Stack::with_parameters(&described.parameters());
+    let (before, after) = (described.parameters(), described.next_parameters(&sam)?);
+    let [deployed, next] = [&before, &after].map(Stack::with_parameters);
+    let has_clusters = !deployed.clusters.is_empty();
     let is_deployed = deployed.clusters.contains(&change.name);
     let [listed, deployed] = [&next, &deployed].map(|stack| {
         let others = stack.clusters.iter().filter(|name| **name != change.name);
@@ -91,13 +100,29 @@ pub fn check(
          onboarding or offboarding the cluster in which they differ",
         change.name,
     );
-    let problems = next.disagreements(catalog, &edited.configuration);
+    let mut problems = next.disagreements(catalog, &edited.configuration);
+    problems.extend(bad_combinations(&after));
+    let template = Path::new("template.yaml");
+    if template.exists() {
+        problems.extend(Declared::read(template)?.bad_values(&sam)?);
+    }
     ensure!(
         problems.is_empty(),
         "the deployment would fail. Mend the configuration, or parameter_overrides in \
          samconfig.toml:\n  {}",
         problems.join("\n  ")
     );
+    for (name, new) in after.iter().filter(|(name, _)| *name != "Clusters") {
+        let Some(old) = before.get(name).filter(|old| *old != new) else { continue };
+        let change =
+            format!("samconfig.toml changes {name} from {} to {}", Quoted(old), Quoted(new));
+        ensure!(
+            !(has_clusters && GATEWAY_PARAMETERS.contains(&name.as_str())),
+            "{change}, which would cut the clusters off from the gateway. Put the stack's value \
+             there, or first deploy that change by itself, as docs/operations.md describes"
+        );
+        output::note(change);
+    }
     Ok(output::line(format_args!("{is_deployed} {}", url.value))?)
 }
 

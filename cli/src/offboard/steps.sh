@@ -46,17 +46,22 @@ if [[ -n $context ]]; then
     internal unregister "$name" --url="$url"
 elif $is_gone && $is_listed && $is_deployed; then
     # CloudFormation deletes a registration with the parameters that it had before.
-    internal force-delete true
-    advice="samconfig.toml has ForceDelete=true until this script has finished."
-    deploy
+    ! $uses_samconfig || internal force-delete true
+    advice="ForceDelete is true until this script has finished."
+    deploy ForceDelete=true
 fi
 
 # The registrar still needs its secret and its rights here.
 step "3. Deployment without the configuration's entry, and without the name in Clusters"
 internal edit "$name" --remove
-! $is_gone || internal force-delete false
+! $is_gone || ! $uses_samconfig || internal force-delete false
 advice="$name is not guarded. $config and samconfig.toml no longer list it, but the stack may."
-! $is_deployed || deploy
+if $is_deployed; then
+    if $is_gone; then deploy ForceDelete=false; else deploy; fi
+    # SAM also succeeds if its change set is declined.
+    check_stack --remove
+    ! $is_deployed || stop "the stack still has $name: confirm the deployment's change set"
+fi
 advice=''
 
 step "4. RBAC, and service accounts or access entries"

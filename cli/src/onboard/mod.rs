@@ -114,7 +114,8 @@ fn carries_proxy(context: &Context) -> anyhow::Result<bool> {
     }
 }
 
-fn roles(instances: &[Instance], is_eks: bool) -> anyhow::Result<String> {
+/// The RBAC objects that the steps apply.
+pub fn roles(instances: &[Instance], is_eks: bool) -> anyhow::Result<String> {
     let subjects = |name: &str| match is_eks {
         true => [Subject::Group(name.to_owned())],
         false => [Subject::ServiceAccount { namespace: NAMESPACE.into(), name: name.into() }],

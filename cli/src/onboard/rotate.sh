@@ -25,6 +25,8 @@ step "5. Deployment that retires the old token"
 internal edit "$name" --keep-token="$new"
 advice="$config no longer has the old token, but the stack may still accept it."
 deploy
+# SAM also succeeds if its change set is declined.
+verify
 advice=''
 store "registrar/$name/path-tokens" "$folder/next-path-token"
 mv "$folder/next-path-token" "$folder/path-token"

@@ -12,7 +12,7 @@ carry_settings() {
 }
 
 step "1. Checks, which change nothing"
-internal check-files "$name" --add="$entry" --token-file="$folder/path-token"
+internal check-files "$name" --add="$entry" --token-file="$folder/path-token" --roles="$roles"
 check_build
 check_stack --add="$entry"
 check_platform

@@ -41,6 +41,11 @@ impl SamConfig {
         {
             return Err(usage(format!("only TOML can be edited here: convert {other} to {FILE}")));
         }
+        Self::blank()
+    }
+
+    /// A file that is not saved yet, with what a deployment needs.
+    pub fn blank() -> anyhow::Result<Self> {
         let text = format!(
             "version = 0.1\n\n\
              [default.global.parameters]\n\
@@ -50,7 +55,7 @@ impl SamConfig {
              resolve_s3 = true\n\
              capabilities = \"CAPABILITY_IAM CAPABILITY_AUTO_EXPAND\"\n"
         );
-        Self::parse(TextFile::new(path, text))
+        Self::parse(TextFile::new(Path::new(FILE), text))
     }
 
     fn parse(file: TextFile) -> anyhow::Result<Self> {

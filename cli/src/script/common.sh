@@ -35,7 +35,7 @@ kube() {
 }
 # What takes more than a shell: comparing what AWS and the cluster say, and editing files.
 internal() {
-    "$program" --config="$config" ${context:+"--context=$context"} internal "$@"
+    "$program" --config="$config" ${context:+"--context=$context"} internal --samconfig="$uses_samconfig" "$@"
 }
 
 # stack_outputs SUFFIX
@@ -88,7 +88,14 @@ stored_kubeconfig() {
         --secret-id "$stack/registrar/$name/kubeconfig" --query SecretString --output text
 }
 
-# The parameters are those of samconfig.toml. One that is not there keeps its value.
+# deploy [PARAMETER=VALUE]: the argument is for a stack that samconfig.toml does not describe.
+# A parameter that is given nowhere keeps its value.
+# shellcheck disable=SC2120 # Only offboarding has an argument.
 deploy() {
-    sam deploy --stack-name "$stack" --region "$region" --no-fail-on-empty-changeset
+    local overrides=() clusters
+    if ! $uses_samconfig; then
+        clusters=$(internal clusters) || return
+        overrides=(--parameter-overrides "Clusters=\"$clusters\"" "$@")
+    fi
+    sam deploy --stack-name "$stack" --region "$region" --no-fail-on-empty-changeset ${overrides[@]+"${overrides[@]}"}
 }

@@ -22,7 +22,7 @@ pub struct ClusterArgs {
     /// What to call the cluster in URLs, secrets and logs
     #[arg(value_parser = dns_label)]
     pub name: String,
-    /// The CloudFormation stack, unless samconfig.toml names it [default: ravelin]
+    /// The CloudFormation stack [default: that of samconfig.toml, else ravelin]
     #[arg(long)]
     stack: Option<String>,
     /// The stack's region [default: that of samconfig.toml, else the AWS CLI's]
@@ -51,8 +51,18 @@ impl Script {
     pub fn new(common: &Common, args: &ClusterArgs) -> anyhow::Result<Self> {
         let sam = SamConfig::current()?;
         sam.parameters()?;
-        let stack = sam.agreed("stack_name", "--stack", args.stack.as_deref())?;
-        let region = sam.agreed("region", "--region", args.region.as_deref())?;
+        let named = sam.setting("stack_name");
+        let stack = args.stack.as_deref().or(named);
+        let other_stack = named.filter(|named| Some(*named) != stack);
+        let region = if let Some(named) = other_stack {
+            output::note(format_args!(
+                "samconfig.toml holds the parameters of stack {named}, so the steps neither use \
+                 nor change them. They give Clusters on the command line."
+            ));
+            args.region.as_deref().or(sam.setting("region"))
+        } else {
+            sam.agreed("region", "--region", args.region.as_deref())?
+        };
         let template = sam.setting("template_file").or(sam.setting("template"));
 
         let mut script = Self(
@@ -65,6 +75,7 @@ impl Script {
         script.set("program", std::env::args_os().next().unwrap_or_else(|| "ravelin".into()));
         script.set("name", &args.name);
         script.set("stack", stack.unwrap_or(DEFAULT_STACK));
+        script.set("uses_samconfig", other_stack.is_none().to_string());
         script.set("region", region.unwrap_or_default());
         script.set("profile", sam.setting("profile").unwrap_or_default());
         script.set("template", template.unwrap_or(BUILT_TEMPLATE));

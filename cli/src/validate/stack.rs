@@ -4,14 +4,12 @@ use std::path::{Component, Path};
 
 use catalog::Catalog;
 use catalog::stack::Stack;
-use serde_json::Value;
 use shared::config::Configuration;
 use shared::quote::Quoted;
 
 use super::findings::Findings;
-use crate::exit::usage;
-use crate::file::read_text;
-use crate::samconfig::{Parameters, SamConfig};
+use crate::parameters::{Declared, bad_combinations};
+use crate::samconfig::SamConfig;
 
 /// A parameter that `samconfig.toml` leaves out is taken to have the template's default.
 pub fn check_parameters(
@@ -20,40 +18,15 @@ pub fn check_parameters(
     sam: &SamConfig,
     found: &mut Findings,
 ) -> anyhow::Result<()> {
-    let declared = declared_parameters(&sam.file.path.with_file_name("template.yaml"))?;
-    let defaults = declared.as_object().into_iter().flatten();
-    let mut parameters: Parameters =
-        defaults.map(|(name, parameter)| (name.clone(), as_text(&parameter["Default"]))).collect();
-    for (name, value) in sam.parameters()? {
-        let allowed = declared[&name]["AllowedValues"].as_array().into_iter().flatten();
-        let allowed: Vec<_> = allowed.map(as_text).collect();
-        let setting = format!("{} sets {name} to {}", sam.file.path.display(), Quoted(&value));
-        if declared.get(&name).is_none() {
-            found.problems.push(format!("{setting}, but template.yaml has no such parameter"));
-        } else if !allowed.is_empty() && !allowed.contains(&value) {
-            found.problems.push(format!("{setting}, which is none of {}", allowed.join(", ")));
-        }
-        parameters.insert(name, value);
-    }
+    let declared = Declared::read(&sam.file.path.with_file_name("template.yaml"))?;
+    let parameters = declared.defaults().into_iter().chain(sam.parameters()?).collect();
+    found.problems.extend(declared.bad_values(sam)?);
+    found.problems.extend(bad_combinations(&parameters));
     found
         .problems
         .extend(Stack::with_parameters(&parameters).disagreements(catalog, configuration));
     found.not_checked.push("parameters that the stack was given outside samconfig.toml");
     Ok(())
-}
-
-fn declared_parameters(template: &Path) -> anyhow::Result<Value> {
-    let document = shared::yaml::documents(&read_text(template)?).next().transpose();
-    let document = document.map_err(|error| usage(format!("{}:{error}", template.display())))?;
-    Ok(document.and_then(|it| Some(it.root.get("Parameters")?.to_value())).unwrap_or_default())
-}
-
-fn as_text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }
 
 pub fn outside_the_folder(file: &str) -> Option<String> {

@@ -39,13 +39,20 @@ pub struct Store {
     client: kube::Client,
     endpoints: Vec<Endpoint>,
     stop: Shared<BoxFuture<'static, ()>>,
+    call_timeout: Duration,
 }
 
 impl Store {
     /// `endpoints` are those whose registrations are ours to replace when they are switched off.
     pub fn new(client: kube::Client, endpoints: &[Endpoint]) -> Self {
         let stop = std::future::pending().boxed().shared();
-        Self { client, endpoints: endpoints.to_vec(), stop }
+        Self { client, endpoints: endpoints.to_vec(), stop, call_timeout: CALL_TIMEOUT }
+    }
+
+    /// Limits each attempt at a call, for work that sends no probe.
+    #[must_use]
+    pub fn with_call_timeout(self, call_timeout: Duration) -> Self {
+        Self { call_timeout, ..self }
     }
 
     /// Ends the work early once `stop` is ready. Unlike dropping the work, this lets a write that
@@ -191,7 +198,7 @@ impl Store {
 
     async fn call<T: DeserializeOwned>(&self, request: HttpRequest) -> Result<T, CallError> {
         let request = request.map_err(|error| CallError::Failed(error.into()))?;
-        Ok(request_with_retries(&self.client, request, CALL_TIMEOUT).await?)
+        Ok(request_with_retries(&self.client, request, self.call_timeout).await?)
     }
 
     fn failed_to(&self, verb: &str, object: &WebhookConfiguration, mut error: CallError) -> Error {

@@ -160,9 +160,8 @@ fn the_stack_and_its_region_are_those_of_samconfig() {
         let steps = checkout.run(&[command, "prod"]).success();
         let variables = checkout.with_variables(&steps, r#"echo "$stack $region $profile""#);
         assert_eq!(variables.success(), "hooks eu-west-1 ops\n");
-        for (flag, setting) in [("--stack", "stack_name = \"hooks\""), ("--region", "eu-west-1")] {
-            assert_mentions(&checkout.run(&[command, "prod", flag, "other"]).failure(2), setting);
-        }
+        let refusal = checkout.run(&[command, "prod", "--region", "other"]).failure(2);
+        assert_mentions(&refusal, "eu-west-1");
     }
 
     scratch::write(&checkout.samconfig(), "version = 0.1\n[default\n");
@@ -203,4 +202,19 @@ fn sam_reads_the_edited_parameters_in_each_of_its_forms() {
     let printed = process::run(checkout.enter(&mut python).args(["-c", read]).args(edited));
     let with = |clusters| format!("[('Clusters', '{clusters}'), ('MemorySize', '512')]\n");
     assert_eq!(printed.success(), (with("prod") + &with("")).repeat(forms.len()));
+}
+
+#[test]
+fn a_stack_that_samconfig_does_not_name_gets_its_clusters_on_the_command_line() {
+    let checkout = Checkout::new(&no_cluster());
+    let settings = "[default.deploy.parameters]\nstack_name = 'ravelin'\nregion = 'us-east-1'\n\
+        parameter_overrides = 'MemorySize=512'\n";
+    scratch::write(&checkout.samconfig(), settings);
+    let steps = checkout.onboard(&["--region=eu-west-1"]).success();
+    checkout.add_entry(&steps).success();
+    assert_eq!(scratch::read(&checkout.samconfig()), settings);
+
+    let arguments = checkout.with_variables(&steps, r#"sam() { echo "$*"; }; deploy"#).success();
+    assert_mentions(&arguments, &format!("--stack-name {} --region eu-west-1", checkout.stack));
+    assert!(arguments.ends_with("--parameter-overrides Clusters=\"prod\"\n"), "{arguments}");
 }

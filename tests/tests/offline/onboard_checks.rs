@@ -148,3 +148,38 @@ fn a_cluster_gets_no_second_name() {
     let again = checkout.onboard(&[]).success();
     assert_eq!(checkout.with_variables(&again, "echo \"$context\"").success(), "other\n");
 }
+
+#[test]
+fn parameters_that_would_fail_or_move_the_gateway_stop_the_steps() {
+    let checkout = Checkout::new(&no_cluster());
+    let template = scratch::read(&harness::programs::repository().join("template.yaml"));
+    scratch::write(&checkout.folder.join("template.yaml"), template);
+    let code = r#"internal check-stack prod --add="$entry" --stack=hooks --region=us-east-1 --account=111122223333"#;
+    let outcome = |clusters, overrides| {
+        set_parameters(&checkout, overrides);
+        let deployed = [("Clusters", clusters), ("VpcEndpointId", "vpce-1"), ("MemorySize", "256")];
+        check(&checkout, code, &stack(&deployed))
+    };
+    for (overrides, cause) in [
+        ("SubnetIds=subnet-1", "SubnetIds needs SecurityGroupIds"),
+        ("MemorySize=12", "not a number of at least 128"),
+        (r#"VpcEndpointId="""#, r#"changes VpcEndpointId from "vpce-1" to "", which would cut"#),
+    ] {
+        assert_mentions(&outcome("prod", overrides).failure(1), cause);
+    }
+    outcome("", r#"VpcEndpointId="""#).success();
+    let resized = outcome("prod", "MemorySize=512");
+    assert_mentions(&resized.stderr, r#"changes MemorySize from "256" to "512""#);
+    resized.success();
+}
+
+#[test]
+fn steps_whose_roles_are_out_of_date_stop() {
+    let checkout = Checkout::new(&no_cluster());
+    let steps = checkout.onboard(&["--trust-network"]).success();
+    let first = steps.split_once("\nstep \"1.").unwrap().1.lines().nth(1).unwrap();
+    checkout.with_variables(&steps, first).success();
+
+    scratch::write(&checkout.config, scratch::read(&checkout.config) + "fluentPVC: {}\n");
+    assert_mentions(&checkout.with_variables(&steps, first).failure(1), "now need other rights");
+}

@@ -111,6 +111,18 @@ fn the_configuration_is_held_to_the_parameters_in_samconfig() {
 }
 
 #[test]
+fn parameters_are_held_to_the_templates_constraints_and_rules() {
+    let overrides = "'MemorySize=12 RateLimit=many VpcEndpointId=1 SubnetIds=subnet-1'";
+    let parts = [
+        "MemorySize to \"12\", which is not a number of at least 128",
+        "RateLimit to \"many\", which is not a number",
+        "VpcEndpointId to \"1\", which does not match (vpce-",
+        "SubnetIds needs SecurityGroupIds",
+    ];
+    assert_problems("podSecurity: {}\nclusters:\n", Some(overrides), &parts);
+}
+
+#[test]
 fn what_only_a_stack_cannot_do_is_a_problem_for_a_stack_and_otherwise_a_warning() {
     let sections = "dispatch: {webhookConfigurations: [../hooks.yaml]}\n\
         callers: {trustNetwork: true}\nclusters: {eu-1: {}, eu1: {}}\n";

@@ -91,6 +91,11 @@ fn offboarding_undoes_onboarding_and_touches_no_other_cluster() {
 
     // Printed again, with the entry gone.
     let steps = checkout.offboard(&[]).success();
+    let declined = start_steps(&checkout, &steps);
+    at_deployment(&checkout, &declined, 1, || ());
+    assert_mentions(&declined.finish().failure(1), "the stack still has prod");
+    assert_eq!(live_secrets(&checkout), 3);
+
     let script = start_steps(&checkout, &steps);
     at_deployment(&checkout, &script, 1, || {
         succeeded(registrar.delete(&created, &resource));
@@ -124,7 +129,12 @@ fn a_cluster_that_is_gone_is_removed_by_force() {
     let parameters =
         [r#"Clusters="prod" ForceDelete="true""#, r#"Clusters="" ForceDelete="false""#];
     for (number, parameters) in [1, 2].into_iter().zip(parameters) {
-        let samconfig = || scratch::read(&checkout.samconfig());
+        let samconfig = || {
+            if number == 2 {
+                set_stack(&checkout, NO_GATEWAY, "");
+            }
+            scratch::read(&checkout.samconfig())
+        };
         assert_mentions(&at_deployment(&checkout, &script, number, samconfig), parameters);
     }
     script.finish().success();

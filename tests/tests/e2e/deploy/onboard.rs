@@ -114,15 +114,22 @@ fn a_rotation_under_traffic_drops_no_request_and_retires_the_old_token() {
             }
             requests
         });
+        let mut deploy = || {
+            let previous = std::mem::replace(&mut version, start());
+            alias.switch_to(version.url());
+            previous.process().signal(Signal::TERM);
+            assert_not_logged(previous.process(), &[TOKEN, &next]);
+            previous.finish().success();
+            register();
+        };
+        // The second change set is declined, which SAM calls a success.
+        at_deployment(&checkout, &script, 1, &mut deploy);
+        at_deployment(&checkout, &script, 2, || ());
+        assert_mentions(&script.finish().failure(1), "the stack may still accept it");
+
+        let script = start_steps(&checkout, &steps);
         for number in [1, 2] {
-            at_deployment(&checkout, &script, number, || {
-                let previous = std::mem::replace(&mut version, start());
-                alias.switch_to(version.url());
-                previous.process().signal(Signal::TERM);
-                assert_not_logged(previous.process(), &[TOKEN, &next]);
-                previous.finish().success();
-                register();
-            });
+            at_deployment(&checkout, &script, number, &mut deploy);
         }
         assert_not_logged(&script, &[TOKEN, &next]);
         script.finish().success();
@@ -202,7 +209,10 @@ fn a_missing_build_or_stack_and_a_silent_cluster_stop_the_steps_before_their_fir
     assert_stopped_by_a_check(&checkout, &steps, &missing);
 
     let steps = checkout.onboard(&[]).success();
-    let cause = format!("https://{}: no answer in 10 s", silent.address());
+    let cause = format!(
+        "https://{}: cannot list MutatingWebhookConfigurations: the apiserver did not answer",
+        silent.address()
+    );
     assert_stopped_by_a_check(&checkout, &steps, &cause);
 
     std::fs::remove_dir_all(checkout.folder.join(".aws-sam")).unwrap();

@@ -196,8 +196,7 @@ fn the_emergency_command_of_the_docs_needs_only_kubectl() {
     let cluster = exclusive_cluster();
     drop(Operator::new(&cluster).deploy(&cluster.reader));
     assert!(
-        scratch::read(&programs::repository().join("docs/runbook.md"))
-            .contains(EMERGENCY_COMMAND)
+        scratch::read(&programs::repository().join("docs/runbook.md")).contains(EMERGENCY_COMMAND)
     );
     let mut shell = programs::command("sh");
     process::run(

@@ -173,7 +173,10 @@ fn on_ministack_every_route_answers_on_both_gateways_and_a_token_is_rotated() {
 /// Runs the `sh` blocks under one numbered heading of a page, but for those that are marked.
 fn follow(stack: &Rehearsal, page: &str, step: u8) -> String {
     let page = scratch::read(&programs::repository().join("docs").join(page));
-    let section = page.split("\n## ").find(|it| it.starts_with(&format!("{step}. "))).unwrap();
+    let section = page
+        .split("\n## ")
+        .find(|it| it.starts_with(&format!("{step}. ")))
+        .expect("it has the step");
     let blocks = section.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let script = String::from_iter(blocks.filter(|block| !block.starts_with("# not run")));
     assert!(!script.is_empty(), "step {step} has no command");
@@ -193,6 +196,7 @@ fn on_ministack_the_walk_and_the_runbook_work_as_written() {
         follow(&stack, "eks.md", step);
     }
     assert_mentions(&follow(&stack, "eks.md", 6), "would be denied without warnOnly");
+    stack.edit(CONFIG, "    podSecurity: {warnOnly: true} # remove to enforce\n", "");
     follow(&stack, "eks.md", 7);
     await_answer("the cluster enforces", refusal().into());
 
@@ -204,6 +208,9 @@ fn on_ministack_the_walk_and_the_runbook_work_as_written() {
     assert_mentions(&follow(&stack, "runbook.md", 1), "replicaset.apps/web annotated");
     await_answer("pods are let in", Value::Null);
     follow(&stack, "runbook.md", 2);
+    let status =
+        stack.run(&format!("ravelin status --config {CONFIG} --cluster prod 2>&1 || true"));
+    assert_mentions(&status.success(), "not registered");
     assert_mentions(&follow(&stack, "runbook.md", 4), "ravelin-expiring-exceptions");
     assert_mentions(&follow(&stack, "runbook.md", 5), "it runs those of the configuration");
     await_answer("the cluster enforces again", refusal().into());
