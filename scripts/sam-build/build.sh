@@ -57,7 +57,10 @@ if [[ -n ${RAVELIN_BINARIES:-} ]]; then
     exit
 fi
 
-output=$(cargo metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/$target/stack
+# A folder of its own, so that this build and a plain release build do not undo each other.
+CARGO_TARGET_DIR=$(cargo metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/stack
+export CARGO_TARGET_DIR CARGO_PROFILE_RELEASE_LTO=false
+output=$CARGO_TARGET_DIR/$target/release
 mkdir -p "$output/deps"
 # Cargo does not see the wrapper's flags, so a binary that needs other flags than last time has to go.
 for binary in "${binaries[@]}"; do
@@ -69,6 +72,6 @@ for binary in "${binaries[@]}"; do
 done
 
 OPTIMISED_BINARIES=$optimised OUTER_RUSTC_WRAPPER=${RUSTC_WRAPPER:-} RUSTC_WRAPPER=$here/rustc.sh \
-    cargo lambda build --locked --profile stack --target "$target" --lambda-dir "$output/lambda" "${flags[@]}"
+    cargo lambda build --locked --release --target "$target" --lambda-dir "$output/lambda" "${flags[@]}"
 cp "$output/lambda/$wanted/bootstrap" "$ARTIFACTS_DIR/bootstrap"
 echo "$wanted: $(cat "$output/$wanted.link") link"
