@@ -24,7 +24,7 @@ use files::Change;
 #[derive(clap::Args)]
 pub struct Args {
     /// Whether samconfig.toml describes this stack
-    #[arg(long, required = true, action = clap::ArgAction::Set)]
+    #[arg(long, default_value = "true", action = clap::ArgAction::Set)]
     samconfig: bool,
     #[command(subcommand)]
     step: Step,

@@ -140,7 +140,8 @@ fn an_edit_keeps_a_link_and_the_permissions_of_its_file() {
 fn the_steps_put_clusters_beside_the_other_parameters_in_samconfig() {
     let checkout = Checkout::new(&no_cluster());
     let steps = checkout.onboard(&[]).success();
-    assert!(!steps.contains("--parameter-overrides"), "it would replace those of the file");
+    let arguments = checkout.with_variables(&steps, r#"sam() { echo "$*"; }; deploy"#).success();
+    assert!(!arguments.contains("--parameter-overrides"), "it would replace those of the file");
     checkout.add_entry(&steps).success();
     let created = scratch::read(&checkout.samconfig());
     assert_mentions(&created, r#"parameter_overrides = 'Clusters="prod"'"#);

@@ -114,13 +114,7 @@ fn onboardings_check_of_the_cluster_waits_out_a_429_beyond_its_limit_for_silence
     cluster.grant(&user, &json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
     let throttle = Throttle::start(&cluster, &user);
     let mut command = cli::command();
-    command.args([
-        "internal",
-        "--samconfig=false",
-        "check-cluster",
-        "prod",
-        "--url=https://gateway",
-    ]);
+    command.args(["internal", "check-cluster", "prod", "--url=https://gateway"]);
     let process = Process::spawn(command.arg("--kubeconfig").arg(cluster.kubeconfig(&user)));
     process.wait_until("it is turned away", || throttle.rejected() > 0);
     thread::sleep(std::time::Duration::from_secs(11));
