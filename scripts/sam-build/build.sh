@@ -71,7 +71,7 @@ for binary in "${binaries[@]}"; do
     fi
 done
 
-OPTIMISED_BINARIES=$optimised OUTER_RUSTC_WRAPPER=${RUSTC_WRAPPER:-} RUSTC_WRAPPER=$here/rustc.sh \
-    cargo lambda build --locked --release --target "$target" --lambda-dir "$output/lambda" "${flags[@]}"
+export OPTIMISED_BINARIES=$optimised OUTER_RUSTC_WRAPPER=${RUSTC_WRAPPER:-}
+RUSTC_WRAPPER=$here/rustc.sh cargo lambda build --locked --release --target "$target" --lambda-dir "$output/lambda" "${flags[@]}"
 cp "$output/lambda/$wanted/bootstrap" "$ARTIFACTS_DIR/bootstrap"
 echo "$wanted: $(cat "$output/$wanted.link") link"

@@ -106,8 +106,9 @@ impl Process {
         self.finish_within(wait::PATIENCE)
     }
 
+    /// Like [`finish`](Self::finish), for a process that may take longer.
     #[track_caller]
-    pub(crate) fn finish_within(self, patience: Duration) -> Output {
+    pub fn finish_within(self, patience: Duration) -> Output {
         let status = wait::within(patience, &format!("{} ends", self.name), || self.status());
         Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }

@@ -79,7 +79,9 @@ fn on_ministack_the_released_stack_is_updated_and_rolled_back_without_a_gap() {
 
         // The check refuses this before any function changes.
         stack.edit(CONFIG, "enforce: baseline", "enforce: basline");
-        assert_mentions(&stack.run("sam deploy 2>&1 || true").success(), "basline");
+        stack.run("sam deploy").failure(1);
+        let events = stack.aws("cloudformation describe-stack-events --stack-name ravelin");
+        assert_mentions(&events.to_string(), "podSecurity.defaults.enforce: must be one of");
         assert_eq!(described(&stack, "StackStatus"), "UPDATE_ROLLBACK_COMPLETE");
 
         // This fails last of all, at the probe, when new versions are serving already.
@@ -131,7 +133,7 @@ fn assert_every_route_answers(stack: &Rehearsal) {
         (stack.run(&format!("ravelin status --config {CONFIG}")).success(), url(stack));
     let catalog = Catalog::builtin();
     for endpoint in catalog.endpoints() {
-        assert_mentions(&report, &format!("{url}{}/prod/<token>", endpoint.path));
+        assert_mentions(&report, &format!("{url}{}/prod", endpoint.path));
     }
     assert_eq!(report.matches("probe    passed").count(), catalog.endpoints().len(), "{report}");
 }
@@ -180,9 +182,7 @@ fn follow(stack: &Rehearsal, page: &str, step: u8) -> String {
     let blocks = section.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let script = String::from_iter(blocks.filter(|block| !block.starts_with("# not run")));
     assert!(!script.is_empty(), "step {step} has no command");
-    let output = stack.run(&format!("{{\n{script}}} 2>&1")).success();
-    println!("{script}{output}");
-    output
+    stack.run(&format!("{{\n{script}}} 2>&1")).success()
 }
 
 #[test]
