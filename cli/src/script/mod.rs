@@ -22,7 +22,7 @@ pub struct ClusterArgs {
     /// What to call the cluster in URLs, secrets and logs
     #[arg(value_parser = dns_label)]
     pub name: String,
-    /// The CloudFormation stack [default: that of samconfig.toml, else ravelin]
+    /// The CloudFormation stack, unless samconfig.toml names it [default: ravelin]
     #[arg(long)]
     stack: Option<String>,
     /// The stack's region [default: that of samconfig.toml, else the AWS CLI's]
