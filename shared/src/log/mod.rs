@@ -1,5 +1,7 @@
 //! Logging: one flat JSON object per line, on standard output.
 
+mod line;
+
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -13,12 +15,7 @@ pub fn init(verbose: bool) {
         .with_default(LevelFilter::INFO)
         .with_target("ravelin", if verbose { LevelFilter::DEBUG } else { LevelFilter::INFO })
         .with_targets(SILENCED.map(|library| (library, LevelFilter::OFF)));
-    let lines = tracing_subscriber::fmt::layer()
-        .json()
-        .flatten_event(true)
-        .with_current_span(false)
-        .with_span_list(false)
-        .with_target(false);
+    let lines = tracing_subscriber::fmt::layer().event_format(line::JsonLine);
     // A program that has set up its own subscriber keeps it.
     let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();
 
