@@ -35,7 +35,7 @@ impl LiveCluster {
 
     /// A client with the current credentials, for the commands, the registrar and watches.
     pub async fn client(&self) -> Result<kube::Client, CredentialsError> {
-        Ok(self.sessions.get(None).await?.client)
+        Ok(self.sessions.get().await?.client)
     }
 
     /// If that works, the old connections are given up for later calls too.
@@ -87,7 +87,7 @@ impl LiveCluster {
 
     /// Makes the call, and once more with the kubeconfig read again if that may have been rotated.
     async fn attempt(&self, call: &Call<'_>) -> Result<Response<Body>, ClusterError> {
-        let session = self.sessions.get(None).await?;
+        let session = self.sessions.get().await?;
         let is_new = session.origin == Origin::Opened;
         let outcome = if is_new {
             exchange(&session.client, call).await
@@ -102,8 +102,9 @@ impl LiveCluster {
         if is_new || !suggests_rotation(call, &outcome) {
             return outcome;
         }
-        match self.sessions.get(Some(&session)).await {
-            Ok(rotated) => exchange(&rotated.client, call).await,
+        match self.sessions.replace(&session).await {
+            Ok(Some(rotated)) => exchange(&rotated.client, call).await,
+            Ok(None) => outcome,
             Err(error) => {
                 warn_of_failed_refresh(&error.into());
                 outcome

@@ -11,6 +11,7 @@ mod eks;
 mod error;
 mod live;
 mod proxy;
+mod rereads;
 mod retry;
 mod session;
 
@@ -23,3 +24,4 @@ unstable_use!(command_call::request_with_retries);
 unstable_use!(credentials::{Credentials, CredentialsError, read_kubeconfig});
 unstable_use!(error::found);
 unstable_use!(live::LiveCluster);
+unstable_use!(rereads::Rereads);

@@ -10,6 +10,7 @@ use super::client::connect;
 use super::credentials::{Credentials, CredentialsError};
 use super::eks::EksLogin;
 use super::error::ClusterError;
+use super::rereads::Rereads;
 
 /// How long a kubeconfig is used before it is read again. Well inside an EKS token's 15 minutes.
 const MAX_AGE: Duration = Duration::from_secs(300);
@@ -20,7 +21,20 @@ const REFRESH_PAUSE: Duration = Duration::from_secs(30);
 /// Holds the current session. Nothing is read until one is asked for.
 pub(super) struct SessionCache {
     credentials: Credentials,
-    current: Mutex<Option<Session>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    current: Option<Session>,
+    rereads: Rereads,
+}
+
+impl State {
+    fn keep(&mut self, session: Session) -> Session {
+        self.current = Some(Session { origin: Origin::Cached, ..session.clone() });
+        session
+    }
 }
 
 #[derive(Clone)]
@@ -46,24 +60,36 @@ pub(super) enum Origin {
 
 impl SessionCache {
     pub(super) fn new(credentials: Credentials) -> Self {
-        Self { credentials, current: Mutex::new(None) }
+        Self { credentials, state: Mutex::default() }
     }
 
-    /// The session to use. `rejected` is one that has just failed.
-    pub(super) async fn get(
-        &self,
-        rejected: Option<&Session>,
-    ) -> Result<Session, CredentialsError> {
-        let mut slot = self.current.lock().await;
-        let is_rejected = |s: &Session| rejected.is_some_and(|r| Arc::ptr_eq(&r.signed, &s.signed));
-        let session = match &*slot {
-            Some(current) if is_rejected(current) => self.open().await?,
+    /// The session to use.
+    pub(super) async fn get(&self) -> Result<Session, CredentialsError> {
+        let mut state = self.state.lock().await;
+        let session = match &state.current {
             Some(current) if SystemTime::now() < current.good_until => return Ok(current.clone()),
             Some(expired) => self.refresh(expired).await?,
             None => self.open().await?,
         };
-        *slot = Some(Session { origin: Origin::Cached, ..session.clone() });
-        Ok(session)
+        Ok(state.keep(session))
+    }
+
+    /// A newer session than one that has just failed, or `None` during a pause between reads.
+    pub(super) async fn replace(
+        &self,
+        rejected: &Session,
+    ) -> Result<Option<Session>, CredentialsError> {
+        let mut state = self.state.lock().await;
+        if let Some(current) = &state.current
+            && !Arc::ptr_eq(&current.signed, &rejected.signed)
+        {
+            return Ok(Some(current.clone()));
+        }
+        if !state.rereads.allow(SystemTime::now()) {
+            return Ok(None);
+        }
+        let session = self.open().await?;
+        Ok(Some(state.keep(session)))
     }
 
     async fn open(&self) -> Result<Session, CredentialsError> {
@@ -106,7 +132,7 @@ impl SessionCache {
 
     /// Changes the stored session, unless it has been or is being replaced.
     pub(super) fn update(&self, session: &Session, change: impl FnOnce(&mut Session)) {
-        if let Ok(Some(current)) = self.current.try_lock().as_deref_mut()
+        if let Ok(State { current: Some(current), .. }) = self.state.try_lock().as_deref_mut()
             && Arc::ptr_eq(&current.signed, &session.signed)
         {
             change(current);
@@ -153,15 +179,15 @@ mod tests {
                 }
             }
         });
-        cache.get(None).await.unwrap().client.apiserver_version().await.unwrap_err();
+        cache.get().await.unwrap().client.apiserver_version().await.unwrap_err();
         assert_eq!(server.join().unwrap(), [X25519, secp256r1, secp384r1]);
     }
 
     #[tokio::test]
     async fn a_kubeconfig_is_read_again_when_it_is_old_and_kept_if_that_fails() {
         let (cache, write) = local_cache();
-        let port = async || cache.get(None).await.unwrap().signed.cluster_url.port_u16();
-        let age = async || cache.current.lock().await.as_mut().unwrap().good_until -= MAX_AGE;
+        let port = async || cache.get().await.unwrap().signed.cluster_url.port_u16();
+        let age = async || cache.state.lock().await.current.as_mut().unwrap().good_until -= MAX_AGE;
 
         write("http://127.0.0.1:1");
         assert_eq!(port().await, Some(1));

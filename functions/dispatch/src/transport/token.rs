@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderValue;
 use secrecy::ExposeSecret;
-use shared::cluster::{SecretError, read_secret};
+use shared::cluster::{Rereads, SecretError, read_secret};
 use shared::quote::Quoted;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -17,7 +17,13 @@ const REFRESH_PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Token {
     secret: String,
-    current: Mutex<Option<CachedHeader>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    current: Option<CachedHeader>,
+    rereads: Rereads,
 }
 
 struct CachedHeader {
@@ -37,18 +43,20 @@ pub(crate) enum TokenError {
 
 impl Token {
     pub(super) fn new(secret: String) -> Self {
-        Self { secret, current: Mutex::new(None) }
+        Self { secret, state: Mutex::default() }
     }
 
-    /// The `Authorization` header. It is read again if it is old, or is the one that got a 401.
+    /// The `Authorization` header. It is read again if it is old, or is the one that got a 401 and
+    /// [`Rereads`] allows that.
     pub(super) async fn header(
         &self,
         rejected: Option<&HeaderValue>,
     ) -> Result<HeaderValue, TokenError> {
-        let mut current = self.current.lock().await;
+        let State { current, rereads } = &mut *self.state.lock().await;
+        let now = SystemTime::now();
         let (header, age) = match &*current {
             Some(CachedHeader { header, expiry })
-                if SystemTime::now() < *expiry && Some(header) != rejected =>
+                if now < *expiry && (Some(header) != rejected || !rereads.allow(now)) =>
             {
                 return Ok(header.clone());
             }

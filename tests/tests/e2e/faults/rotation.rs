@@ -1,9 +1,11 @@
 //! The kubeconfig that a warm function holds stops working, and the secret has a newer one.
 
+use std::time::Instant;
+
 use harness::wait;
 use serde_json::json;
 
-use super::fixture::{Fixture, reader, unbind};
+use super::fixture::{Fixture, bind, reader, unbind};
 use crate::support::*;
 
 #[test]
@@ -46,5 +48,22 @@ fn a_new_authority_is_trusted_as_soon_as_the_secret_has_it() {
     fixture.lookups.replace_server(rebuilt.url());
     fixture.assert_fails_closed("UnknownIssuer");
     fixture.store(rebuilt, &reader(rebuilt));
+    fixture.assert_works();
+}
+
+#[test]
+fn while_the_cluster_keeps_refusing_there_are_pauses_between_reads_of_the_secret() {
+    let fixture = Fixture::warm();
+    unbind(&fixture.cluster, &fixture.user);
+    let (before, start) = (fixture.aws.connections(), Instant::now());
+    for _ in 0..20 {
+        // Each read then needs a connection of its own.
+        fixture.aws.close_connections();
+        fixture.assert_fails_closed(r#"cannot get resource "namespaces""#);
+    }
+    let reads = (fixture.aws.connections() - before) as u64;
+    assert!((3..=3 + start.elapsed().as_secs() / 10).contains(&reads), "{reads} reads");
+
+    bind(&fixture.cluster, &fixture.user);
     fixture.assert_works();
 }
