@@ -1,15 +1,16 @@
 //! Webhooks with their types erased, so that one list and one pipeline can hold them all.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use crate::cluster::Resource;
 use crate::config::{ClusterConfig, ConfigError, LoadedSettings, Section, SectionFormat};
 use crate::description::{AwsPermission, Description, Stage};
 use crate::webhook::sealed::Sealed;
+use crate::work::{self, Unfinished};
 use crate::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
 type Configure = fn(&Section) -> Result<Option<Box<dyn Erased>>, ConfigError>;
@@ -24,6 +25,7 @@ pub struct Endpoint {
     pub aws_permissions: &'static [AwsPermission],
     runs_offline: bool,
     pub(crate) serves_root: bool,
+    pub(crate) is_off_by_settings_alone: bool,
     pub stage: Stage,
     configure: Configure,
 }
@@ -42,6 +44,10 @@ impl Endpoint {
             aws_permissions: W::AWS_PERMISSIONS,
             runs_offline: W::RUNS_OFFLINE,
             serves_root: W::SERVES_ROOT,
+            #[cfg(feature = "unstable")]
+            is_off_by_settings_alone: W::IS_OFF_BY_SETTINGS_ALONE,
+            #[cfg(not(feature = "unstable"))]
+            is_off_by_settings_alone: false,
             stage: W::Answer::STAGE,
             configure: |section| Ok(W::configure(section)?.map(|webhook| Box::new(webhook) as _)),
         }
@@ -54,10 +60,13 @@ impl Endpoint {
     }
 
     /// The endpoint with one cluster's settings, or `None` if they leave it off.
-    fn configure(&self, cluster: &ClusterConfig) -> Result<Option<Instance>, ConfigError> {
+    pub(crate) fn configure(
+        &self,
+        cluster: &ClusterConfig,
+    ) -> Result<Option<Instance>, ConfigError> {
         let Some(section) = cluster.section(self.section.name) else { return Ok(None) };
         let Some(webhook) = (self.configure)(&section)? else { return Ok(None) };
-        let (description, settings) = (webhook.describe(), cluster.loaded(section));
+        let (description, settings) = (webhook.describe().into(), cluster.loaded(section));
         Ok(Some(Instance { endpoint: *self, description, settings, webhook }))
     }
 }
@@ -67,7 +76,7 @@ pub struct Instance {
     /// Which endpoint this is.
     pub endpoint: Endpoint,
     /// What it said of itself.
-    pub description: Description,
+    pub description: Arc<Description>,
     /// What it was configured with.
     pub settings: LoadedSettings,
     webhook: Box<dyn Erased>,
@@ -77,6 +86,16 @@ impl Instance {
     /// Those of `endpoints` that are on for a cluster.
     pub fn all(endpoints: &[Endpoint], cluster: &ClusterConfig) -> Result<Vec<Self>, ConfigError> {
         endpoints.iter().filter_map(|endpoint| endpoint.configure(cluster).transpose()).collect()
+    }
+
+    /// The instance for a cluster with the same section, if the webhook can make one from itself.
+    pub(crate) fn for_cluster(&self, cluster: &ClusterConfig) -> Option<Self> {
+        Some(Self {
+            webhook: self.webhook.for_cluster(&cluster.name)?,
+            endpoint: self.endpoint,
+            description: Arc::clone(&self.description),
+            settings: cluster.loaded_like(&self.settings),
+        })
     }
 
     /// Whether a review can change anything but its own object.
@@ -103,37 +122,47 @@ impl Instance {
         context: &Context<'_>,
         deadline: Instant,
     ) -> Mutation {
-        let answer = self.decide(request, context, deadline).await;
-        #[cfg(feature = "unstable")]
-        if self.description.only_warns {
-            return answer.verdict.only_warning().into();
-        }
-        answer
+        let context = &context.for_request(request);
+        let answer = match work::until(deadline, self.webhook.review(request, context)).await {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(failure)) => self.failed(request, context, failure),
+            Err(Unfinished::Panicked) => {
+                let failure = Failure::new(format!("{} panicked", self.endpoint.name));
+                self.failed(request, context, failure)
+            }
+            Err(Unfinished::Overdue) => return self.overdue(request, context),
+        };
+        self.apply_warn_only(answer)
     }
 
-    async fn decide(
-        &self,
-        request: &Request,
-        context: &Context<'_>,
-        deadline: Instant,
-    ) -> Mutation {
-        let context = &context.for_request(request);
-        let guarded = AssertUnwindSafe(self.webhook.review(request, context)).catch_unwind();
-        let failure = match timeout_at(deadline, guarded).await {
-            Ok(Ok(Ok(answer))) => return answer,
-            Ok(Ok(Err(failure))) => failure,
-            Ok(Err(_)) => Failure::new(format!("{} panicked", self.endpoint.name)),
-            Err(_) => Failure::new(format!("{} did not decide in time", self.endpoint.name)),
-        };
+    /// The answer to a request that was not decided by its deadline.
+    pub(crate) fn overdue(&self, request: &Request, context: &Context) -> Mutation {
+        let failure = Failure::new(format!("{} did not decide in time", self.endpoint.name));
+        self.apply_warn_only(self.failed(request, &context.for_request(request), failure))
+    }
+
+    fn failed(&self, request: &Request, context: &Context, failure: Failure) -> Mutation {
         let on_failure = || self.webhook.on_failure(request, context, failure.clone());
         catch_unwind(AssertUnwindSafe(on_failure))
             .unwrap_or_else(|_| failure.clone().into())
             .caused_by(failure)
             .into()
     }
+
+    fn apply_warn_only(&self, answer: Mutation) -> Mutation {
+        #[cfg(feature = "unstable")]
+        if self.description.only_warns {
+            return answer.verdict.only_warning().into();
+        }
+        answer
+    }
 }
 
 trait Erased: Send + Sync {
+    fn for_cluster(&self, _name: &str) -> Option<Box<dyn Erased>> {
+        None
+    }
+
     fn describe(&self) -> Description;
 
     fn review<'a>(
@@ -146,6 +175,11 @@ trait Erased: Send + Sync {
 }
 
 impl<W: Webhook> Erased for W {
+    #[cfg(feature = "unstable")]
+    fn for_cluster(&self, name: &str) -> Option<Box<dyn Erased>> {
+        Some(Box::new(Webhook::for_cluster(self, name)?))
+    }
+
     fn describe(&self) -> Description {
         Webhook::describe(self)
     }

@@ -44,6 +44,7 @@ mod context;
 pub mod description;
 mod endpoint;
 mod failure;
+mod instances;
 pub mod lambda;
 #[doc(hidden)]
 pub mod macro_support;
@@ -111,6 +112,10 @@ pub mod tls;
 #[cfg(not(feature = "unstable"))]
 mod tls;
 #[cfg(feature = "unstable")]
+pub mod work;
+#[cfg(not(feature = "unstable"))]
+mod work;
+#[cfg(feature = "unstable")]
 pub mod yaml;
 #[cfg(not(feature = "unstable"))]
 mod yaml;
@@ -130,3 +135,4 @@ pub use review::{Request, Status};
 pub use verdict::Verdict;
 pub use webhook::{Answer, Webhook};
 unstable_use!(endpoint::{Endpoint, Instance});
+unstable_use!(instances::Instances);

@@ -27,12 +27,25 @@ pub trait Webhook: Sized + Send + Sync + 'static {
     const AWS_PERMISSIONS: &'static [AwsPermission] = &[];
     /// Whether it also answers at exactly `/`, to stand in for a webhook that is registered there.
     const SERVES_ROOT: bool = false;
+    /// Whether settings that leave the endpoint off for one cluster can turn it on for no other, so
+    /// that they need not be read again.
+    #[cfg(feature = "unstable")]
+    const IS_OFF_BY_SETTINGS_ALONE: bool = false;
 
     /// [`Verdict`] makes this a validating webhook, and [`Mutation`] a mutating one.
     type Answer: Answer;
 
     /// Reads the settings, once, at start-up. `None` leaves the endpoint off.
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError>;
+
+    /// The value for another cluster with the same settings, which spares reading them again.
+    ///
+    /// It must act and describe itself as the one from [`configure`](Self::configure) would, and
+    /// share nothing that was learnt from a cluster. With `None`, `configure` is called.
+    #[cfg(feature = "unstable")]
+    fn for_cluster(&self, _name: &str) -> Option<Self> {
+        None
+    }
 
     /// Says which requests it wants, and which rights it needs.
     fn describe(&self) -> Description;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use pod_security::Settings;
-use pod_security::checks::Violation;
+use pod_security::checks::{AffectedContainers, Violation};
 use pod_security::pod::Pod;
 use pod_security::policy::{Level, Policy, Version};
 use serde_json::Value;
@@ -176,10 +176,11 @@ fn intern(phrases: &mut HashSet<Rc<str>>, text: &str) -> Rc<str> {
 }
 
 /// One for each container and check.
-fn scopes(pod: &Pod, violation: &Violation) -> Vec<Scope> {
+fn scopes<'a>(pod: &'a Pod, violation: &Violation<'a>) -> Vec<Scope> {
+    let affected = AffectedContainers::of(pod);
     let mut found = BTreeMap::<_, BTreeSet<_>>::new();
     for finding in &violation.findings {
-        for container in finding.containers(pod) {
+        for container in affected.by(finding) {
             let key = (&container.name, &container.image, violation.control_of(finding));
             found.entry(key).or_default().insert(violation.value_of(finding).into_owned());
         }

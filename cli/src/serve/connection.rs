@@ -18,6 +18,7 @@ use hyper_util::rt::TokioIo;
 use shared::callers::Peer;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
+use tokio::runtime::Handle;
 use tokio::task::JoinError;
 use tokio::time::timeout;
 
@@ -26,7 +27,6 @@ use super::connection_state::ConnectionState;
 use super::keep_alive::AfterResponse;
 use super::routes::{Port, Routes};
 use super::upload::Upload;
-use super::workers::Workers;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The size of the read buffers, and so the limit of a request's head.
@@ -36,7 +36,8 @@ const BUFFER_BYTES: usize = 16 << 10;
 pub struct Service {
     pub tls: Option<Arc<Acceptor>>,
     pub routes: Arc<Routes>,
-    pub workers: Workers,
+    /// The threads that finish the reviews which are large, or call out.
+    pub workers: Handle,
 }
 
 impl Service {
@@ -101,7 +102,8 @@ impl Service {
         });
         let mut response = match at_once.await {
             Some(response) => response,
-            None => self.workers.finish(answer, state.body_size()).await??,
+            // In a task of its own, a client that disconnects cannot stop it between two writes.
+            None => self.workers.spawn(answer).await?,
         };
         // After a change of authorities, a new handshake saves verifying for every request.
         if state.answered(response.status()) == AfterResponse::Close

@@ -77,10 +77,6 @@ impl ConnectionState {
         self.activity().phase == Phase::Deciding
     }
 
-    pub fn body_size(&self) -> BodySize {
-        self.activity().body_size()
-    }
-
     /// Notes that a response is ready. After a review, staying open takes a keep-alive permit.
     pub fn answered(&self, status: StatusCode) -> AfterResponse {
         let mut activity = self.activity();

@@ -18,7 +18,6 @@ mod throttle;
 mod timeouts;
 mod tls;
 mod upload;
-mod workers;
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
@@ -27,10 +26,10 @@ use std::time::Duration;
 
 use catalog::Catalog;
 use registration::{Event, Plan, Store};
-use shared::Instance;
 use shared::config::Configuration;
 use shared::metrics::Recorder;
 use shared::pipeline::{Exposure, Pipeline, initial_series};
+use tokio::runtime::Handle;
 
 use crate::exit::usage;
 use crate::options::{Common, TargetArgs};
@@ -41,7 +40,6 @@ use routes::Routes;
 use shutdown::Shutdown;
 use throttle::Throttle;
 use tls::Identity;
-use workers::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,8 +97,7 @@ async fn serve(
 
     let signalled = shutdown.subscribe();
     let bind = |port| listener::bind(SocketAddr::new(args.bind_address, port));
-    let service =
-        |tls| Service { tls, routes: Arc::clone(&routes), workers: Workers::of_this_runtime() };
+    let service = |tls| Service { tls, routes: Arc::clone(&routes), workers: Handle::current() };
     let (https, secure) = (bind(args.secure_port)?, service(Some(Arc::clone(&acceptor))));
     if let Some(port) = args.health_port {
         tokio::spawn(listener::serve(bind(port)?, service(None), std::future::pending()));
@@ -165,7 +162,7 @@ async fn routes(
             ));
             if instances.iter().any(|instance| !instance.description.rights().is_empty()) {
                 clusters
-                    .push((Arc::clone(&cluster), instances.iter().any(Instance::reads_namespaces)));
+                    .push((Arc::clone(&cluster), instances.iter().any(|it| it.reads_namespaces())));
             }
             cluster
         },

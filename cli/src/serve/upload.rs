@@ -96,11 +96,6 @@ impl Body for Upload {
             }
         } else if frame.is_none() && !self.connection.is_deciding() {
             self.connection.enter(Phase::Deciding);
-            if matches!(self.size, Size::Large(_)) {
-                // A review that waits is moved to a worker, and decoding this one takes a while.
-                context.waker().wake_by_ref();
-                return Poll::Pending;
-            }
         }
         Poll::Ready(frame)
     }

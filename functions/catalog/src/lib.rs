@@ -12,7 +12,7 @@ use std::path::Path;
 
 use shared::config::{ClusterConfig, ConfigError, Configuration, Sections, is_reserved};
 use shared::names::is_dns_label;
-use shared::{Endpoint, Instance, Webhook};
+use shared::{Endpoint, Instance, Instances, Webhook};
 
 /// A list of endpoints.
 #[derive(Clone, Debug)]
@@ -81,7 +81,8 @@ impl Catalog {
     /// Checks every section of a configuration for every cluster.
     pub fn check(&self, configuration: &Configuration) -> Result<(), ConfigError> {
         let mut all = std::iter::once(configuration.top_level()).chain(configuration.clusters());
-        all.try_for_each(|cluster| self.instances(cluster).map(drop))
+        let mut instances = Instances::new(&self.endpoints);
+        all.try_for_each(|cluster| instances.of(cluster).map(drop))
     }
 
     /// The endpoints that are on for a cluster, with its settings.

@@ -8,11 +8,15 @@ use serde_json::{Value, json};
 use shared::view::StringMap;
 
 use crate::quantity::Quantity;
+use crate::refusal::Refusal;
 
 const PROXY_RESOURCE: &str = "ctrlmesh.kusionstack.io/proxy-resource";
-const ENV_SYNC: &str = "ctrlmesh.kusionstack.io/env-sync";
+pub(crate) const ENV_SYNC: &str = "ctrlmesh.kusionstack.io/env-sync";
 const ENV_INJECT: &str = "ctrlmesh.kusionstack.io/env-inject";
-const LOG_PATH: &str = "ctrlmesh.kusionstack.io/log-path";
+pub(crate) const LOG_PATH: &str = "ctrlmesh.kusionstack.io/log-path";
+
+/// An apiserver takes no larger request, and stores no larger object.
+const MAX_COPIED_BYTES: usize = 3 << 20;
 
 #[derive(Default)]
 pub(crate) struct Annotations<'a> {
@@ -91,5 +95,15 @@ impl<'a> Annotations<'a> {
 
     fn ignore(&mut self, key: &str, problem: impl Display) {
         self.warnings.push(format!("annotation {key} is ignored: {problem}"));
+    }
+}
+
+/// Refuses an annotation that has one long text copied so often that it could fill the memory.
+pub(crate) fn check_copied(key: &str, bytes: usize) -> Result<(), Refusal> {
+    match bytes <= MAX_COPIED_BYTES {
+        true => Ok(()),
+        false => {
+            Err(Refusal::new(format!("annotation {key} would make the pod too large to store")))
+        }
     }
 }

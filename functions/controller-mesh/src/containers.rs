@@ -1,9 +1,11 @@
 //! The proxy, and the init container that redirects traffic to it.
 
-use serde_json::{Value, json};
-use shared::patch::{items, named, text};
+use std::collections::BTreeMap;
 
-use crate::annotations::{Annotations, SyncedVariable};
+use serde_json::{Value, json};
+use shared::patch::{items, text};
+
+use crate::annotations::{Annotations, ENV_SYNC, SyncedVariable, check_copied};
 use crate::pod::{INIT, KUBECONFIG_FOLDER, PROXY, Routing, apps, env_var};
 use crate::real_kubeconfig::RealKubeconfig;
 use crate::refusal::Refusal;
@@ -12,6 +14,8 @@ use crate::sharding::ShardingConfig;
 
 const ENABLE_IPTABLES: &str = "ENABLE_IPTABLE_PROXY";
 const ENABLE_WEBHOOK: &str = "ENABLE_WEBHOOK_PROXY";
+
+const ADDRESS: [&str; 2] = ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"];
 
 /// Switches of the proxy, which users set on their own containers.
 const PROXY_SWITCHES: [&str; 8] = [
@@ -65,8 +69,9 @@ impl InjectionInputs<'_> {
     }
 
     pub(crate) fn init_container(&self, pod: &Value) -> Result<Value, Refusal> {
-        let mut env = apiserver_address(pod)?;
-        env.extend(env_entries(pod, ENABLE_WEBHOOK).next().cloned());
+        let variables = AppVariables::find(pod, ADDRESS.into_iter().chain([ENABLE_WEBHOOK]));
+        let mut env = variables.apiserver_address()?;
+        env.extend(variables.first(ENABLE_WEBHOOK).cloned());
         if let Some(webhook) = &self.config.spec.webhook {
             env.push(env_var("INBOUND_WEBHOOK_PORT", &webhook.port.to_string()));
         }
@@ -91,13 +96,20 @@ impl InjectionInputs<'_> {
             env.push(env_var(ENABLE_IPTABLES, "true"));
         }
         env.extend(self.settings.extra_env.iter().cloned());
-        for &SyncedVariable { name, value } in &self.annotations.env_sync {
-            let copied =
-                || Some(text(&env_entries(pod, name).next()?["value"])).filter(|v| !v.is_empty());
-            env.extend(value.or_else(copied).map(|value| env_var(name, value)));
+        let synced = &self.annotations.env_sync;
+        let names =
+            synced.iter().map(|variable| variable.name).chain(ADDRESS).chain(PROXY_SWITCHES);
+        let variables = AppVariables::find(pod, names);
+        let mut bytes = 0;
+        for &SyncedVariable { name, value } in synced {
+            let copied = || Some(text(&variables.first(name)?["value"])).filter(|v| !v.is_empty());
+            let Some(value) = value.or_else(copied) else { continue };
+            bytes += value.len();
+            check_copied(ENV_SYNC, bytes)?;
+            env.push(env_var(name, value));
         }
-        env.extend(apiserver_address(pod)?);
-        env.extend(PROXY_SWITCHES.iter().filter_map(|name| env_entries(pod, name).next().cloned()));
+        env.extend(variables.apiserver_address()?);
+        env.extend(PROXY_SWITCHES.iter().filter_map(|name| variables.first(name).cloned()));
         Ok(env)
     }
 }
@@ -109,25 +121,48 @@ fn with_lists<const N: usize>(mut container: Value, lists: [(&str, Vec<Value>); 
     container
 }
 
-/// The first entry for a variable in each app that has one.
-fn env_entries<'a>(pod: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
-    apps(pod).filter_map(move |app| named(&app["env"], name))
-}
+/// For some names, the first entry of that name in each app that has one, with the app's index.
+struct AppVariables<'a>(BTreeMap<&'a str, Vec<(usize, &'a Value)>>);
 
-/// Where the apps override the apiserver's address, the proxy has to go there too.
-fn apiserver_address(pod: &Value) -> Result<Vec<Value>, Refusal> {
-    let mut address = Vec::new();
-    for name in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"] {
-        let Some(first) = env_entries(pod, name).next() else { continue };
-        let earlier = text(&first["value"]);
-        if let Some(later) =
-            env_entries(pod, name).map(|e| text(&e["value"])).find(|v| *v != earlier)
-        {
-            return Err(Refusal::new(format!("found multiple {name} values: {earlier}, {later}")));
+impl<'a> AppVariables<'a> {
+    fn find(pod: &'a Value, names: impl Iterator<Item = &'a str>) -> Self {
+        let mut found = BTreeMap::new();
+        found.extend(names.map(|name| (name, Vec::new())));
+        for (index, app) in apps(pod).enumerate() {
+            for entry in items(&app["env"]) {
+                if let Some(entries) = found.get_mut(text(&entry["name"]))
+                    && entries.last().is_none_or(|&(last, _)| last != index)
+                {
+                    entries.push((index, entry));
+                }
+            }
         }
-        address.push(first.clone());
+        Self(found)
     }
-    Ok(address)
+
+    fn entries(&self, name: &str) -> impl Iterator<Item = &'a Value> {
+        self.0.get(name).into_iter().flatten().map(|&(_, entry)| entry)
+    }
+
+    fn first(&self, name: &str) -> Option<&'a Value> {
+        self.entries(name).next()
+    }
+
+    /// Where the apps override the apiserver's address, the proxy has to go there too.
+    fn apiserver_address(&self) -> Result<Vec<Value>, Refusal> {
+        let mut address = Vec::new();
+        for name in ADDRESS {
+            let Some(first) = self.first(name) else { continue };
+            let earlier = text(&first["value"]);
+            let mut values = self.entries(name).map(|entry| text(&entry["value"]));
+            if let Some(later) = values.find(|value| *value != earlier) {
+                let problem = format!("found multiple {name} values: {earlier}, {later}");
+                return Err(Refusal::new(problem));
+            }
+            address.push(first.clone());
+        }
+        Ok(address)
+    }
 }
 
 fn certificate_mount(pod: &Value, folder: &str) -> Result<Value, Refusal> {

@@ -1,10 +1,12 @@
 //! The edits to a pod. They leave a proxy or init container that is already there as it is.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
-use shared::patch::{Edit, WrongShape, check_mounts, items, named, text};
+use shared::patch::{Edit, WrongShape, check_mounts, items, named, set_variables, text};
 use shared::view::Metadata;
 
-use crate::annotations::ContainerEnv;
+use crate::annotations::{ContainerEnv, LOG_PATH, check_copied};
 use crate::containers::InjectionInputs;
 use crate::fake_kubeconfig;
 use crate::pod::{CONTAINERS, INIT, INJECTED, PROXY, Routing, VOLUMES, apps_mut};
@@ -42,17 +44,23 @@ pub(crate) fn inject(
 }
 
 fn set_env(pod: &mut Value, wanted: &[ContainerEnv]) -> Result<(), WrongShape> {
-    for ContainerEnv { name, env } in wanted {
-        for container in pod.list_at(CONTAINERS)?.iter_mut().filter(|c| c["name"] == **name) {
-            env.iter()
-                .try_for_each(|variable| container.set_env(&variable.key, &variable.value))?;
+    let mut by_container = BTreeMap::<_, Vec<_>>::new();
+    for ContainerEnv { name, env } in wanted.iter().filter(|it| !it.env.is_empty()) {
+        let variables = env.iter().map(|variable| (&*variable.key, &*variable.value));
+        by_container.entry(name.as_str()).or_default().extend(variables);
+    }
+    for container in pod.list_at(CONTAINERS)? {
+        // A second container of that name gets nothing: the apiserver will refuse its pod.
+        if let Some(variables) = container["name"].as_str().and_then(|it| by_container.remove(it)) {
+            set_variables(container.list_at(&["env"])?, &variables)?;
         }
     }
     Ok(())
 }
 
-fn share_logs(pod: &mut Value, path: &str) -> Result<(), WrongShape> {
+fn share_logs(pod: &mut Value, path: &str) -> Result<(), Refusal> {
     let containers = items(&pod["spec"]["containers"]);
+    let count = containers.len();
     let mut mounts = containers.iter().flat_map(|container| items(&container["volumeMounts"]));
     let volume = match mounts.find(|mount| mount["mountPath"] == path) {
         Some(mount) => text(&mount["name"]).to_owned(),
@@ -61,7 +69,8 @@ fn share_logs(pod: &mut Value, path: &str) -> Result<(), WrongShape> {
             LOG_VOLUME.to_owned()
         }
     };
+    check_copied(LOG_PATH, count.saturating_mul(volume.len() + path.len()))?;
     let mount = json!({"name": volume, "mountPath": path});
     let mut containers = pod.list_at(CONTAINERS)?.iter_mut();
-    containers.try_for_each(|container| container.add_if_absent(&["volumeMounts"], &mount))
+    Ok(containers.try_for_each(|container| container.add_if_absent(&["volumeMounts"], &mount))?)
 }

@@ -1,5 +1,7 @@
 //! Revision rollout: during a canary, a recreated StatefulSet pod stays on its old revision.
 
+use std::collections::HashSet;
+
 use futures_util::future::join;
 use serde_json::{Value, json};
 use shared::Context;
@@ -124,8 +126,9 @@ fn template(name: &str, revision: &Revision, set: &StatefulSet) -> Result<Value,
         return Err(Refusal::new(format!("ControllerRevision {name} holds no pod template")));
     }
     if let Some(Value::Array(volumes)) = spec.get_mut("volumes") {
-        let claims = &set.spec.volume_claim_templates;
-        volumes.retain(|volume| claims.iter().all(|claim| volume["name"] != *claim.metadata.name));
+        let claims = set.spec.volume_claim_templates.iter();
+        let claims: HashSet<_> = claims.map(|claim| Some(&*claim.metadata.name)).collect();
+        volumes.retain(|volume| !claims.contains(&volume["name"].as_str()));
     }
     for list in ["containers", "initContainers"] {
         if let Some(Value::Array(containers)) = spec.get_mut(list) {

@@ -1,5 +1,7 @@
 //! The webhook: look up, build the whole pod, and only then write.
 
+use std::sync::Arc;
+
 use futures_util::future::join3;
 use serde_json::Value;
 use shared::cluster::Resource;
@@ -23,7 +25,7 @@ use crate::sharding::{self, SHARDING_CONFIGS};
 /// The `controller-mesh` endpoint.
 #[derive(Debug)]
 pub struct ControllerMesh {
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Webhook for ControllerMesh {
@@ -35,7 +37,11 @@ impl Webhook for ControllerMesh {
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Some(Self { settings: Settings::read(section)? }))
+        Ok(Some(Self { settings: Settings::read(section)?.into() }))
+    }
+
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { settings: Arc::clone(&self.settings) })
     }
 
     fn describe(&self) -> Description {

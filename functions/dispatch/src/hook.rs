@@ -1,5 +1,7 @@
 //! One downstream webhook.
 
+use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use shared::Request;
@@ -8,15 +10,21 @@ use shared::matching;
 
 use crate::conditions::Condition;
 use crate::critical;
-use crate::transport::Target;
+use crate::transport::{Target, Trust};
 
-/// An entry of a webhook configuration, with its defaults filled in.
+/// A hook, as one cluster calls it.
 pub(crate) struct Downstream {
+    pub(crate) definition: Arc<Definition>,
+    pub(crate) target: Target,
+}
+
+/// An entry of a webhook configuration, with its defaults filled in. Clusters share it.
+pub(crate) struct Definition {
     pub(crate) name: String,
     /// The name of the webhook configuration that has this entry.
     pub(crate) configuration: String,
     pub(crate) stage: Stage,
-    pub(crate) target: Target,
+    pub(crate) address: Address,
     pub(crate) rules: Vec<RuleWithOperations>,
     pub(crate) exact_versions: bool,
     pub(crate) namespace_selector: LabelSelector,
@@ -32,12 +40,27 @@ pub(crate) struct Downstream {
     pub(crate) shadow: bool,
 }
 
+/// Where a hook is, with `{cluster}` not yet replaced.
+pub(crate) struct Address {
+    pub(crate) url: String,
+    pub(crate) trust: Trust,
+    pub(crate) token_secret: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 pub(crate) enum SideEffects {
     None,
     NoneOnDryRun,
     #[serde(alias = "Unknown")]
     Some,
+}
+
+impl Deref for Downstream {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        &self.definition
+    }
 }
 
 impl Downstream {

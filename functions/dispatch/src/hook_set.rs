@@ -1,5 +1,7 @@
 //! The hooks of one stage, and the entries that they are registered under.
 
+use std::sync::Arc;
+
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section};
 use shared::description::{CaBundle, Description, Hook, Stage};
@@ -13,7 +15,7 @@ use crate::hook::Downstream;
 
 pub(crate) struct HookSet {
     hooks: Vec<Downstream>,
-    entries: Vec<Entry>,
+    entries: Arc<[Entry]>,
 }
 
 /// The hooks that run under the entry that an apiserver called.
@@ -27,7 +29,13 @@ impl HookSet {
     /// `None` if the stage has no hooks.
     pub(crate) fn read(section: &Section, stage: Stage) -> Result<Option<Self>, ConfigError> {
         let hooks = config::read(section, stage)?;
-        Ok((!hooks.is_empty()).then(|| Self { entries: entries::derive(&hooks, stage), hooks }))
+        Ok((!hooks.is_empty())
+            .then(|| Self { entries: entries::derive(&hooks, stage).into(), hooks }))
+    }
+
+    pub(crate) fn for_cluster(&self, name: &str) -> Option<Self> {
+        let hooks = self.hooks.iter().map(|hook| config::for_cluster(hook, name));
+        Some(Self { hooks: hooks.collect::<Option<_>>()?, entries: Arc::clone(&self.entries) })
     }
 
     pub(crate) fn describe(&self) -> Description {

@@ -30,11 +30,16 @@ impl Webhook for DispatchMutate {
     const SCHEMA: &'static str = endpoints::SCHEMA;
     const RUNS_OFFLINE: bool = false;
     const AWS_PERMISSIONS: &'static [AwsPermission] = &[endpoints::READ_TOKENS];
+    const IS_OFF_BY_SETTINGS_ALONE: bool = true;
 
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
         Ok(HookSet::read(section, Stage::Mutating)?.map(Self))
+    }
+
+    fn for_cluster(&self, name: &str) -> Option<Self> {
+        self.0.for_cluster(name).map(Self)
     }
 
     fn describe(&self) -> Description {

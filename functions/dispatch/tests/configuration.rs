@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests")]
 
+use std::sync::Arc;
+
 use dispatch::{DispatchMutate, DispatchValidate};
 use serde_json::{Value, json};
 use shared::config::{Configuration, Sections};
@@ -46,7 +48,7 @@ fn load(hooks: impl AsRef<[u8]>, settings: &str) -> Result<Vec<Instance>, String
 }
 
 fn describe(stage: &str, differences: &[&str], settings: &str) -> Description {
-    configure(stage, differences, settings).description
+    Arc::into_inner(configure(stage, differences, settings).description).unwrap()
 }
 
 /// One file of hooks that differ from [`HOOK`] in a few lines each.

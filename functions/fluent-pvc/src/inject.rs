@@ -1,7 +1,9 @@
 //! What a FluentPVC adds to a pod.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
-use shared::patch::{Edit, WrongShape, named};
+use shared::patch::{Edit, WrongShape, text};
 
 use crate::api::{BINDING_LABEL, Template};
 
@@ -28,43 +30,83 @@ pub(crate) fn inject(
     let volume = &template.pvc_volume_name;
     let claim_volume = json!({"name": volume, "persistentVolumeClaim": {"claimName": claim}});
     let volumes = template.common_volumes.iter().chain([&claim_volume]);
-    let sidecar = (CONTAINERS, &template.sidecar_container_template);
-    for (list, item) in volumes.map(|volume| (VOLUMES, volume)).chain([sidecar]) {
-        match invocation {
-            Invocation::First => pod.upsert(list, item.clone())?,
-            Invocation::Repeated => pod.add_if_absent(list, item)?,
-        }
-    }
+    merge(pod.list_at(VOLUMES)?, volumes, invocation);
+    merge(pod.list_at(CONTAINERS)?, [&template.sidecar_container_template], invocation);
 
-    let mounts = mounts_by_volume(template);
+    let claim_mount = json!({"name": volume, "mountPath": template.pvc_volume_mount_path});
+    let others = template.common_volume_mounts.iter().filter(|mount| mount["name"] != *volume);
+    let mounts = Mounts::of(others.chain([&claim_mount]));
     for container in pod.list_at(CONTAINERS)? {
-        for (volume, mounts) in &mounts {
-            if invocation == Invocation::First
-                || named(&container["volumeMounts"], volume).is_none()
-            {
-                container.set_mounts(volume, mounts.clone())?;
-            }
-        }
-        for variable in &template.common_envs {
-            container.add_if_absent(&["env"], variable)?;
+        mounts.merge_into(container.list_at(&["volumeMounts"])?, invocation);
+        if !template.common_envs.is_empty() {
+            // A container's own variables always win.
+            merge(container.list_at(&["env"])?, &template.common_envs, Invocation::Repeated);
         }
     }
     Ok(())
 }
 
-/// The mounts that every container gets, in the template's order, with the claim's last.
-fn mounts_by_volume(template: &Template) -> Vec<(&str, Vec<Value>)> {
-    let claim_volume = template.pvc_volume_name.as_str();
-    let mut groups = Vec::<(&str, Vec<Value>)>::new();
-    for mount in &template.common_volume_mounts {
-        let volume = mount["name"].as_str().unwrap_or_default();
-        match groups.iter_mut().find(|(known, _)| *known == volume) {
-            Some((_, mounts)) => mounts.push(mount.clone()),
-            None if volume != claim_volume => groups.push((volume, vec![mount.clone()])),
-            None => {}
+/// Adds each of `wanted` to the end of `list`, unless an item there has its name. On the first
+/// invocation it replaces that item.
+fn merge<'a>(
+    list: &mut Vec<Value>,
+    wanted: impl IntoIterator<Item = &'a Value, IntoIter: Clone>,
+    invocation: Invocation,
+) {
+    let wanted = wanted.into_iter();
+    let mut places = BTreeMap::new();
+    places.extend(wanted.clone().map(|item| (text(&item["name"]), None)));
+    for (index, item) in list.iter().enumerate() {
+        if let Some(place) = places.get_mut(text(&item["name"])) {
+            place.get_or_insert(index);
         }
     }
-    let claim_mount = json!({"name": claim_volume, "mountPath": template.pvc_volume_mount_path});
-    groups.push((claim_volume, vec![claim_mount]));
-    groups
+    for item in wanted {
+        match places.entry(text(&item["name"])).or_default() {
+            Some(index) if invocation == Invocation::First => list[*index] = item.clone(),
+            Some(_) => {}
+            place => {
+                *place = Some(list.len());
+                list.push(item.clone());
+            }
+        }
+    }
+}
+
+/// The mounts that every container gets.
+#[derive(Default)]
+struct Mounts<'a> {
+    /// The mounts of each volume, in the order in which the volumes are first named.
+    groups: Vec<Vec<&'a Value>>,
+    group_of_volume: BTreeMap<&'a str, usize>,
+}
+
+impl<'a> Mounts<'a> {
+    fn of(mounts: impl Iterator<Item = &'a Value>) -> Self {
+        let mut all = Self::default();
+        for mount in mounts {
+            let group = *all.group_of_volume.entry(text(&mount["name"])).or_insert_with(|| {
+                all.groups.push(Vec::new());
+                all.groups.len() - 1
+            });
+            all.groups[group].push(mount);
+        }
+        all
+    }
+
+    /// A volume's mounts go to the end of `list`, unless it mounts that volume. On the first
+    /// invocation they replace its mounts of that volume, where the first one was.
+    fn merge_into(&self, list: &mut Vec<Value>, invocation: Invocation) {
+        let mut missing: Vec<_> = self.groups.iter().map(Some).collect();
+        for own in std::mem::take(list) {
+            let group = self.group_of_volume.get(text(&own["name"]));
+            match group.map(|&group| missing[group].take()) {
+                Some(ours) if invocation == Invocation::First => {
+                    list.extend(ours.into_iter().flatten().copied().cloned());
+                }
+                _ => list.push(own),
+            }
+        }
+        list.extend(missing.into_iter().flatten().flatten().copied().cloned());
+    }
 }

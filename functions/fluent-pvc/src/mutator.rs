@@ -33,6 +33,10 @@ impl Webhook for Mutator {
         Ok(Some(Self { max_unbound: Settings::read(section)?.max_unbound() }))
     }
 
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { max_unbound: self.max_unbound })
+    }
+
     fn describe(&self) -> Description {
         let mut hook = api::pod_hook("inject");
         // Reinvocation gives the mounts to containers that later mutators add.

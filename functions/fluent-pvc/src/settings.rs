@@ -14,6 +14,7 @@ shared::view! {
         pub(crate) required_annotation: Option<Annotation>,
     }
 
+    #[derive(Clone)]
     #[serde(deny_unknown_fields)]
     pub(crate) struct Annotation {
         pub(crate) key: String,

@@ -31,6 +31,10 @@ impl Webhook for Validator {
         Ok(Some(Self { required_annotation: Settings::read(section)?.required_annotation }))
     }
 
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { required_annotation: self.required_annotation.clone() })
+    }
+
     fn describe(&self) -> Description {
         Description::default()
             .hook(api::pod_hook("verify"))

@@ -1,6 +1,7 @@
 //! The parameters of a network, and the syntax that several plugins share.
 
 use serde::Deserialize;
+use shared::work;
 
 /// A set's `networkConf`, which the controller copies to its pods as JSON.
 #[derive(Debug, Default, Deserialize, PartialEq)]
@@ -41,6 +42,7 @@ impl Conf {
 
     /// The values of a parameter, in order.
     pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        work::count(self.0.len());
         self.0.iter().filter(move |it| it.name == name).map(|it| it.value.as_str())
     }
 

@@ -1,10 +1,13 @@
 //! Views of the objects that several parts read, and OpenKruiseGame's keys on them.
 
+use std::collections::HashMap;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use shared::cluster::Resource;
 use shared::view::Metadata;
+use shared::work;
 
 use crate::conf::{Conf, parse_bool};
 
@@ -147,6 +150,12 @@ impl Pod {
         let ports = self.spec.containers.iter().flat_map(|container| &container.ports);
         ports.map(|port| port.host_port).filter(|&port| port != 0)
     }
+}
+
+/// The index of the first container of each name.
+pub(crate) fn index_by_name(containers: &[Container]) -> HashMap<&str, usize> {
+    work::count(containers.len());
+    containers.iter().enumerate().rev().map(|(index, it)| (it.name.as_str(), index)).collect()
 }
 
 /// The uid of an object's controller, if the controller is of this kind.

@@ -2,11 +2,12 @@
 //!
 //! The webhook, `ravelin check` and `ravelin scan` all decide here.
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use shared::exception::{Container, Exception, ExceptionTracker};
 
-use crate::checks::{self, Finding, Violation};
+use crate::checks::{self, Affected, AffectedContainers, Finding, Violation};
 use crate::exception::ExcusedCheck;
 use crate::pod::Pod;
 use crate::policy::Policy;
@@ -64,21 +65,40 @@ impl<'a> Evaluator<'a> {
         let release = policy.version.release(self.settings.newest);
         let mut violations = checks::evaluate(pod, policy.level, release);
         if self.settings.has_exceptions() {
-            violations.retain_mut(|violation| {
-                let mut findings = std::mem::take(&mut violation.findings);
-                findings.retain(|finding| !self.excuses(pod, violation, finding));
-                violation.findings = findings;
-                !violation.findings.is_empty()
-            });
+            self.remove_excused(pod, &mut violations);
         }
         violations
     }
 
-    fn excuses(&mut self, pod: &Pod, violation: &Violation, finding: &Finding) -> bool {
-        let (control, value) = (violation.control_of(finding), violation.value_of(finding));
-        let affected = finding.containers(pod).into_iter();
-        let affected = affected.map(|it| Container { name: &it.name, image: &it.image });
-        self.exceptions.excuses(affected, |excused| excused.covers(control, &value))
+    fn remove_excused<'p>(&mut self, pod: &'p Pod, violations: &mut Vec<Violation<'p>>) {
+        let affected = AffectedContainers::of(pod);
+        // Each of a thousand sysctls affects every container, so a group is judged only once.
+        let mut judged = HashMap::new();
+        let mut is_excused = |violation: &Violation, finding: &Finding<'p>| {
+            let (control, value) = (violation.control_of(finding), violation.value_of(finding));
+            let Some(candidates) = self.exceptions.candidates(|it| it.covers(control, &value))
+            else {
+                return false;
+            };
+            let mut judge = |candidates: &_| {
+                let containers = affected.by(finding).into_iter();
+                let containers =
+                    containers.map(|it| Container { name: &it.name, image: &it.image });
+                self.exceptions.excuses(candidates, containers)
+            };
+            match affected.identify(finding) {
+                Affected::One(_) => judge(&candidates),
+                Affected::Group(group) => *judged
+                    .entry((group, candidates))
+                    .or_insert_with_key(|(_, candidates)| judge(candidates)),
+            }
+        };
+        violations.retain_mut(|violation| {
+            let mut findings = std::mem::take(&mut violation.findings);
+            findings.retain(|finding| !is_excused(violation, finding));
+            violation.findings = findings;
+            !violation.findings.is_empty()
+        });
     }
 
     /// The exceptions that have excused something so far.

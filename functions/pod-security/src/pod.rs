@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use shared::view::Metadata;
+use shared::work;
 
 use crate::bounded::Bounded;
 
@@ -152,6 +153,7 @@ impl Pod {
     /// Init, ordinary and ephemeral containers, in the order in which messages name them.
     pub(crate) fn containers(&self) -> impl Iterator<Item = &Container> {
         let PodSpec { init_containers, containers, ephemeral_containers, .. } = &self.spec;
+        work::count(init_containers.len() + containers.len() + ephemeral_containers.len());
         init_containers.iter().chain(containers.iter()).chain(ephemeral_containers.iter())
     }
 
@@ -162,9 +164,7 @@ impl Pod {
             ("containers", &self.spec.containers),
             ("ephemeralContainers", &self.spec.ephemeral_containers),
         ];
-        lists.into_iter().find_map(|(key, list)| {
-            Some((key, list.iter().position(|other| std::ptr::eq(other, container))?))
-        })
+        lists.into_iter().find_map(|(key, list)| Some((key, list.element_offset(container)?)))
     }
 
     pub(crate) fn is_windows(&self) -> bool {

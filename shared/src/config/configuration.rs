@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::document::{ConfigError, Document};
 use super::format::Sections;
@@ -165,9 +166,24 @@ impl ClusterConfig {
         self.section(key).unwrap_or_else(|| Section::empty(&self.name, &self.document, place))
     }
 
+    /// What this cluster lays over the top-level section `key`. Two clusters of one configuration
+    /// for which this is equal have the same section.
+    pub(crate) fn overrides(&self, key: &str) -> Option<&Value> {
+        self.document.at(self.layers.get(1)?)?.get(key)
+    }
+
     /// What an endpoint runs with, once it has read `section`.
     pub(crate) fn loaded(&self, section: Section) -> LoadedSettings {
         let (section, files) = section.into_values();
+        self.with_own_keys(section.into(), files.into())
+    }
+
+    /// Like [`loaded`](Self::loaded), when another cluster has read the same section.
+    pub(crate) fn loaded_like(&self, other: &LoadedSettings) -> LoadedSettings {
+        self.with_own_keys(Arc::clone(&other.section), Arc::clone(&other.files))
+    }
+
+    fn with_own_keys(&self, section: Arc<Value>, files: Arc<Value>) -> LoadedSettings {
         let callers = self.section_or_empty("callers").into_values().0;
         let keys = self.layers.iter().filter_map(|layer| self.document.keys(layer).ok()).flatten();
         let is_section = |key: &&str| !TOP_LEVEL_KEYS.contains(key) && !CLUSTER_KEYS.contains(key);

@@ -12,8 +12,8 @@ use crate::file;
 /// One section for one cluster, with the files that it names and the cluster's `callers`.
 #[derive(Debug)]
 pub struct LoadedSettings {
-    pub(super) section: Value,
-    pub(super) files: Value,
+    pub(super) section: Arc<Value>,
+    pub(super) files: Arc<Value>,
     pub(super) callers: Value,
     pub(super) section_names: Vec<String>,
 }
@@ -24,7 +24,7 @@ impl LoadedSettings {
     /// Functions and commands of different releases compare it, so its input may not change.
     pub fn digest(&self) -> Digest {
         let mut all =
-            json!({"section": self.section, "files": self.files, "callers": self.callers});
+            json!({"section": *self.section, "files": *self.files, "callers": self.callers});
         drop_nulls(&mut all);
         // A section without a value has no settings, as an empty one.
         if let Some(parts) = all.as_object_mut() {

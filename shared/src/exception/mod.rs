@@ -9,4 +9,4 @@ mod tracker;
 
 pub use end::ExceptionEnd;
 pub use entry::{CommonKeys, Container, EntryPath, Exception};
-pub use tracker::ExceptionTracker;
+pub use tracker::{Candidates, ExceptionTracker};

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::time::SystemTime;
 
 use super::entry::{Container, Exception};
+use crate::work;
 
 /// Applies a section's exceptions in one namespace at one moment, and remembers which mattered.
 #[derive(Debug)]
@@ -15,18 +16,30 @@ pub struct ExceptionTracker<'a, T> {
     matched: Vec<&'a Exception<T>>,
 }
 
+/// The exceptions that name a finding. Two findings with equal candidates, which affect the same
+/// containers, are excused alike.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Candidates(Vec<usize>);
+
 impl<'a, T: Display> ExceptionTracker<'a, T> {
     /// A tracker that has seen no finding yet.
     pub fn new(exceptions: &'a [Exception<T>], namespace: &'a str, now: SystemTime) -> Self {
         Self { exceptions, namespace, now, matched: Vec::new() }
     }
 
+    /// The exceptions that `is_about_finding` picks, or `None` if there is none.
+    pub fn candidates(&self, is_about_finding: impl Fn(&T) -> bool) -> Option<Candidates> {
+        work::count(self.exceptions.len());
+        let is_candidate = |&place: &usize| is_about_finding(&self.exceptions[place].excused);
+        let places: Vec<_> = (0..self.exceptions.len()).filter(is_candidate).collect();
+        (!places.is_empty()).then_some(Candidates(places))
+    }
+
     /// Whether a finding is excused for every one of the `containers` that it affects.
-    /// `is_about_finding` picks the exceptions that name the finding.
     pub fn excuses<'c>(
         &mut self,
+        candidates: &Candidates,
         containers: impl IntoIterator<Item = Container<'c>>,
-        is_about_finding: impl Fn(&T) -> bool,
     ) -> bool {
         let mut affected: Vec<_> = containers.into_iter().map(Some).collect();
         if affected.is_empty() {
@@ -34,9 +47,9 @@ impl<'a, T: Display> ExceptionTracker<'a, T> {
         }
         let Self { exceptions, namespace, now, .. } = *self;
         let best = |container| {
-            let covering = exceptions.iter().filter(|exception| {
-                is_about_finding(&exception.excused) && exception.covers(namespace, container)
-            });
+            work::count(candidates.0.len());
+            let candidates = candidates.0.iter().map(|&place| &exceptions[place]);
+            let covering = candidates.filter(|exception| exception.covers(namespace, container));
             // A renewal is preferred, which silences the notices of the entry that it replaces.
             covering.min_by_key(|it| (it.has_expired(now), it.expiry_to_announce(now).is_some()))
         };

@@ -5,87 +5,109 @@
 
 use std::collections::HashMap;
 
-use json_patch::jsonptr::{Pointer, PointerBuf};
+use json_patch::jsonptr::{PointerBuf, Token};
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, ReplaceOperation};
 use serde_json::{Map, Value};
+
+use crate::work;
 
 /// The operations that turn `from` into `to`, and touch nothing that the two share.
 pub fn diff(from: &Value, to: &Value) -> Patch {
     let mut operations = Operations(Vec::new());
-    if from != to {
-        operations.change(PointerBuf::new(), from, to);
-    }
+    operations.change(&Path::Root, from, to);
     Patch(operations.0)
+}
+
+/// Where a value stands. Most values have not changed, so it is spelt out only for an operation.
+enum Path<'a> {
+    Root,
+    Key(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+impl Path<'_> {
+    fn pointer(&self) -> PointerBuf {
+        let (parent, last) = match *self {
+            Self::Root => return PointerBuf::new(),
+            Self::Key(parent, key) => (parent, Token::from(key)),
+            Self::Index(parent, index) => (parent, Token::from(index)),
+        };
+        let mut pointer = parent.pointer();
+        pointer.push_back(last);
+        pointer
+    }
 }
 
 struct Operations(Vec<PatchOperation>);
 
 impl Operations {
-    fn change(&mut self, path: PointerBuf, from: &Value, to: &Value) {
+    fn change(&mut self, path: &Path, from: &Value, to: &Value) {
         match (from, to) {
-            (Value::Object(from), Value::Object(to)) => self.objects(&path, from, to),
-            (Value::Array(from), Value::Array(to)) => self.lists(&path, from, to),
+            (Value::Object(from), Value::Object(to)) => self.objects(path, from, to),
+            (Value::Array(from), Value::Array(to)) => self.lists(path, from, to),
+            _ if from == to => {}
             // To an apiserver a null is absent, and `add` also overwrites a key that is present.
-            (Value::Null, _) if !ends_in_index(&path) => self.add(path, to),
-            _ => self.0.push(PatchOperation::Replace(ReplaceOperation { path, value: to.clone() })),
-        }
-    }
-
-    fn objects(&mut self, path: &Pointer, from: &Map<String, Value>, to: &Map<String, Value>) {
-        for key in from.keys().filter(|key| !to.contains_key(*key)) {
-            self.remove(path.with_trailing_token(key));
-        }
-        for (key, value) in to {
-            match from.get(key) {
-                None => self.add(path.with_trailing_token(key), value),
-                Some(old) if old != value => self.change(path.with_trailing_token(key), old, value),
-                Some(_) => {}
+            (Value::Null, _) if !matches!(path, Path::Index(..)) => self.add(path, to),
+            _ => {
+                let operation = ReplaceOperation { path: path.pointer(), value: to.clone() };
+                self.0.push(PatchOperation::Replace(operation));
             }
         }
     }
 
-    fn lists(&mut self, path: &Pointer, from: &[Value], to: &[Value]) {
-        // Most edits append, and then there is next to nothing to count.
+    fn objects(&mut self, path: &Path, from: &Map<String, Value>, to: &Map<String, Value>) {
+        for key in from.keys().filter(|key| !to.contains_key(*key)) {
+            self.remove(&Path::Key(path, key));
+        }
+        for (key, value) in to {
+            match from.get(key) {
+                None => self.add(&Path::Key(path, key), value),
+                Some(old) => self.change(&Path::Key(path, key), old, value),
+            }
+        }
+    }
+
+    fn lists(&mut self, path: &Path, from: &[Value], to: &[Value]) {
+        work::count(from.len() + to.len());
         let same = from.iter().zip(to).take_while(|(old, new)| old == new).count();
+        // Most edits append, and then there is nothing to pair.
+        if same == from.len() {
+            return (same..to.len()).for_each(|at| self.add(&Path::Index(path, at), &to[at]));
+        }
         let (mut old, mut new) = (Remaining::of(&from[same..]), Remaining::of(&to[same..]));
         // The list so far equals `to`, so the next item to settle is at this index.
         while let Some(wanted) = new.items.first() {
-            let at = || path.with_trailing_token(to.len() - new.items.len());
+            let at = &Path::Index(path, to.len() - new.items.len());
             match old.items.first() {
                 Some(item)
                     if identity(item) == identity(wanted)
                         || !(new.has(item) || old.has(wanted)) =>
                 {
-                    if item != wanted {
-                        self.change(at(), item, wanted);
-                    }
+                    self.change(at, item, wanted);
                     old.advance();
                     new.advance();
                 }
                 Some(item) if !new.has(item) => {
-                    self.remove(at());
+                    self.remove(at);
                     old.advance();
                 }
                 _ => {
-                    self.add(at(), wanted);
+                    self.add(at, wanted);
                     new.advance();
                 }
             }
         }
-        old.items.iter().for_each(|_| self.remove(path.with_trailing_token(to.len())));
+        old.items.iter().for_each(|_| self.remove(&Path::Index(path, to.len())));
     }
 
-    fn add(&mut self, path: PointerBuf, value: &Value) {
-        self.0.push(PatchOperation::Add(AddOperation { path, value: value.clone() }));
+    fn add(&mut self, path: &Path, value: &Value) {
+        let operation = AddOperation { path: path.pointer(), value: value.clone() };
+        self.0.push(PatchOperation::Add(operation));
     }
 
-    fn remove(&mut self, path: PointerBuf) {
-        self.0.push(PatchOperation::Remove(RemoveOperation { path }));
+    fn remove(&mut self, path: &Path) {
+        self.0.push(PatchOperation::Remove(RemoveOperation { path: path.pointer() }));
     }
-}
-
-fn ends_in_index(path: &Pointer) -> bool {
-    path.last().is_some_and(|step| step.encoded().parse::<usize>().is_ok())
 }
 
 fn identity(item: &Value) -> &Value {

@@ -1,8 +1,10 @@
 //! Small edits of an object's JSON. An absent or null map or list is made when it is needed.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::{Map, Value, json};
 
-use crate::Status;
+use crate::{Status, work};
 
 /// A field that had to be a map or a list is something else. No apiserver sends that.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -70,18 +72,38 @@ pub trait Edit: sealed::Sealed {
     /// Gives a variable of this container a literal value. A name may be repeated, and the last
     /// entry counts, so all of them are set.
     fn set_env(&mut self, name: &str, value: &str) -> Result<(), WrongShape> {
-        self.add_if_absent(&["env"], &json!({"name": name}))?;
-        for entry in self.list_at(&["env"])?.iter_mut().filter(|entry| entry["name"] == name) {
-            let entry = entry.map_at(&[])?;
-            entry.remove("valueFrom");
-            // An apiserver stores no empty value, so writing one would never settle.
-            match value {
-                "" => entry.remove("value"),
-                _ => entry.insert("value".to_owned(), value.into()),
-            };
-        }
-        Ok(())
+        set_variables(self.list_at(&["env"])?, &[(name, value)])
     }
+}
+
+/// [`Edit::set_env`] for any number of names and values, in one pass over a container's `env`.
+pub fn set_variables(env: &mut Vec<Value>, variables: &[(&str, &str)]) -> Result<(), WrongShape> {
+    let (mut values, mut missing) = (BTreeMap::new(), BTreeSet::new());
+    for &(name, value) in variables {
+        values.insert(name, value);
+        missing.insert(name);
+    }
+    let set = |entry: &mut Value, value: &str| {
+        let entry = entry.map_at(&[])?;
+        entry.remove("valueFrom");
+        // An apiserver stores no empty value, so writing one would never settle.
+        match value {
+            "" => entry.remove("value"),
+            _ => entry.insert("value".to_owned(), value.into()),
+        };
+        Ok::<_, WrongShape>(())
+    };
+    for entry in env.iter_mut() {
+        if let Some((name, value)) = entry["name"].as_str().and_then(|it| values.get_key_value(it))
+        {
+            missing.remove(name);
+            set(entry, value)?;
+        }
+    }
+    for (name, _) in variables.iter().filter(|(name, _)| missing.remove(name)) {
+        set(env.push_mut(json!({"name": name})), values[name])?;
+    }
+    Ok(())
 }
 
 mod sealed {
@@ -100,6 +122,7 @@ impl Edit for Value {
     fn list_at(&mut self, path: &[&str]) -> Result<&mut Vec<Value>, WrongShape> {
         descend(self, path, Value::Array(Vec::new()))
             .and_then(Value::as_array_mut)
+            .inspect(|list| work::count(list.len()))
             .ok_or_else(|| wrong(path))
     }
 }

@@ -20,6 +20,7 @@ pub use edit::{Edit, WrongShape};
 pub use pod::{MountClash, check_mounts, items, named, text};
 use without::Without;
 unstable_use!(diff::diff);
+unstable_use!(edit::set_variables);
 
 /// An answer that may also change the object. A denial's patch is not sent.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,10 +5,13 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use crate::quote::Quoted;
+use crate::work;
 
 /// The items of a list, of which there are none if it is absent or null.
 pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+    let items = list.as_array().map_or(&[][..], Vec::as_slice);
+    work::count(items.len());
+    items
 }
 
 /// A string field, which Go reads as empty when it is absent.

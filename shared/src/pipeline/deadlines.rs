@@ -15,6 +15,7 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOKUP_SHARE: f64 = 0.7;
 const ANSWER_SHARE: f64 = 0.8;
 
+#[derive(Clone, Copy)]
 pub(super) struct Deadlines {
     pub(super) lookups: Instant,
     pub(super) answer: Instant,

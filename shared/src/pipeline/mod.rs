@@ -5,6 +5,7 @@ mod deadlines;
 mod depth;
 mod envelope;
 mod head;
+mod large;
 mod report;
 mod routes;
 
@@ -17,13 +18,14 @@ use tokio::time::{Instant, timeout_at};
 use crate::cluster::Cluster;
 use crate::config::{ClusterConfig, ConfigError, Configuration};
 use crate::metrics::Recorder;
-use crate::{Context, Endpoint, Instance, Status, probe};
+use crate::{Context, Endpoint, Instance, Mutation, Request, Status, probe};
 pub use body::MAX_BODY_BYTES;
 use deadlines::Deadlines;
 pub use deadlines::timeout_seconds_for;
 use envelope::Review;
 pub(crate) use head::HEADERS;
 pub use head::{RequestHead, TIMEOUT_PARAMETER};
+use large::{LargeReviews, MAX_SMALL_REVIEW_BYTES};
 pub use report::initial_series;
 pub use routes::Exposure;
 use routes::{Route, Routes};
@@ -31,6 +33,7 @@ use routes::{Route, Routes};
 /// Serves some endpoints for every cluster of a configuration.
 pub struct Pipeline {
     routes: Routes,
+    large_reviews: LargeReviews,
     recorder: Arc<dyn Recorder>,
 }
 
@@ -40,11 +43,11 @@ impl Pipeline {
         configuration: &Configuration,
         endpoints: &[Endpoint],
         exposure: Exposure,
-        connect: impl FnMut(&ClusterConfig, &[Instance]) -> Arc<dyn Cluster>,
+        connect: impl FnMut(&ClusterConfig, &[Arc<Instance>]) -> Arc<dyn Cluster>,
         recorder: Arc<dyn Recorder>,
     ) -> Result<Self, ConfigError> {
         let routes = Routes::new(configuration, endpoints, exposure, connect)?;
-        Ok(Self { routes, recorder })
+        Ok(Self { routes, large_reviews: LargeReviews::default(), recorder })
     }
 
     /// Answers one request. Whatever goes wrong after the review is decoded is a 200 with its uid.
@@ -71,20 +74,57 @@ impl Pipeline {
         let body = timeout_at(deadlines.answer, body::read(head.headers, body)).await;
         let body =
             body.map_err(|_| Status::new(408, "the request body did not arrive in time"))??;
-        let review = Review::decode(&body).map_err(|bad| Status::new(400, bad.to_string()))?;
-        drop(body);
-
-        let (Route { instance, cluster, entry, .. }, request) = (route, &review.request);
-        let context = Context::for_entry(cluster, deadlines.lookups, entry);
-        let answer = if probe::is_probe(request) {
-            let verdict = probe::answer(instance, request, &context).await;
-            report::probe(&route, &verdict);
-            verdict.into()
+        let (review, answer) = if body.len() <= MAX_SMALL_REVIEW_BYTES {
+            let review = decode(body)?;
+            let answer = decide(&route, &review.request, deadlines).await;
+            (review, answer)
         } else {
-            let answer = instance.review(request, &context, deadlines.answer).await;
-            report::decision(&*self.recorder, &route, request, &answer.verdict, start.elapsed());
-            answer
+            Box::pin(self.decide_large(&route, body, deadlines)).await?
         };
+
+        let (request, verdict) = (&review.request, &answer.verdict);
+        if probe::is_probe(request) {
+            report::probe(&route, verdict);
+        } else {
+            report::decision(&*self.recorder, &route, request, verdict, start.elapsed());
+        }
         Ok(review.respond(&answer))
     }
+
+    async fn decide_large(
+        &self,
+        route: &Route,
+        body: Vec<u8>,
+        deadlines: Deadlines,
+    ) -> Result<(Arc<Review>, Mutation), Status> {
+        let permit = self.large_reviews.permit(deadlines.answer).await;
+        // Even a review that is overdue by now is decoded, because its answer needs the uid.
+        let review = large::on_thread(|| decode(body)).await?;
+        if let Some(permit) = permit {
+            let (route, shared) = (route.clone(), Arc::clone(&review));
+            let work = Box::pin(async move { decide(&route, &shared.request, deadlines).await });
+            if let Some(answer) = permit.run(work, deadlines.answer).await {
+                return Ok((review, answer));
+            }
+        }
+        let answer = route.instance.overdue(&review.request, &context(route, deadlines));
+        Ok((review, answer))
+    }
+}
+
+fn decode(body: Vec<u8>) -> Result<Arc<Review>, Status> {
+    Review::decode(&body).map(Arc::new).map_err(|bad| Status::new(400, bad.to_string()))
+}
+
+async fn decide(route: &Route, request: &Request, deadlines: Deadlines) -> Mutation {
+    let context = context(route, deadlines);
+    if probe::is_probe(request) {
+        probe::answer(&route.instance, request, &context).await.into()
+    } else {
+        route.instance.review(request, &context, deadlines.answer).await
+    }
+}
+
+fn context(route: &Route, deadlines: Deadlines) -> Context<'_> {
+    Context::for_entry(&*route.cluster, deadlines.lookups, route.entry.as_deref())
 }

@@ -54,7 +54,7 @@ pub(super) fn decision(
     verdict: &Verdict,
     elapsed: Duration,
 ) {
-    let (endpoint, cluster) = (route.instance.endpoint.name, route.cluster_name);
+    let (endpoint, cluster) = (route.instance.endpoint.name, &*route.cluster_name);
     tracing::info!(
         uid = request.uid,
         cluster,
@@ -94,7 +94,7 @@ pub(super) fn decision(
 }
 
 pub(super) fn probe(route: &Route, verdict: &Verdict) {
-    let (endpoint, cluster) = (route.instance.endpoint.name, route.cluster_name);
+    let (endpoint, cluster) = (route.instance.endpoint.name, &*route.cluster_name);
     tracing::info!(cluster, endpoint, note = verdict.note, "probe");
 }
 

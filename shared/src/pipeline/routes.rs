@@ -8,7 +8,7 @@ use crate::callers::{self, Callers};
 use crate::cluster::Cluster;
 use crate::config::{ClusterConfig, ConfigError, Configuration, DEFAULT_CLUSTER};
 use crate::quote::Quoted;
-use crate::{Endpoint, Instance, Status};
+use crate::{Endpoint, Instance, Instances, Status};
 
 /// Who can reach the pipeline, which decides how much it asks of the `callers` settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,21 +45,21 @@ impl Exposure {
 
 pub(super) struct Routes {
     endpoints: Vec<Endpoint>,
-    clusters: HashMap<String, Served>,
+    clusters: HashMap<Arc<str>, Served>,
 }
 
 struct Served {
     callers: Callers,
-    instances: Vec<Instance>,
+    instances: Vec<Arc<Instance>>,
     cluster: Arc<dyn Cluster>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Route<'a> {
-    pub(super) cluster_name: &'a str,
-    pub(super) cluster: &'a dyn Cluster,
-    pub(super) instance: &'a Instance,
-    pub(super) entry: Option<&'a str>,
+#[derive(Clone)]
+pub(super) struct Route {
+    pub(super) cluster_name: Arc<str>,
+    pub(super) cluster: Arc<dyn Cluster>,
+    pub(super) instance: Arc<Instance>,
+    pub(super) entry: Option<String>,
 }
 
 impl Routes {
@@ -67,17 +67,19 @@ impl Routes {
         configuration: &Configuration,
         endpoints: &[Endpoint],
         exposure: Exposure,
-        mut connect: impl FnMut(&ClusterConfig, &[Instance]) -> Arc<dyn Cluster>,
+        mut connect: impl FnMut(&ClusterConfig, &[Arc<Instance>]) -> Arc<dyn Cluster>,
     ) -> Result<Self, ConfigError> {
-        let mut is_any_on = !Instance::all(endpoints, configuration.top_level())?.is_empty();
+        let mut all = Instances::new(endpoints);
+        let mut is_any_on = !all.of(configuration.top_level())?.is_empty();
         let mut clusters = HashMap::new();
         for config in configuration.clusters() {
-            let instances = Instance::all(endpoints, config)?;
+            let instances = all.of(config)?;
             instances.iter().try_for_each(|instance| exposure.check(config, instance))?;
             is_any_on |= !instances.is_empty();
             if !instances.is_empty() && exposure.answers(&config.callers) {
                 let (callers, cluster) = (config.callers.clone(), connect(config, &instances));
-                clusters.insert(config.name.clone(), Served { callers, instances, cluster });
+                clusters
+                    .insert(config.name.as_str().into(), Served { callers, instances, cluster });
             }
         }
         if !is_any_on {
@@ -91,7 +93,7 @@ impl Routes {
     }
 
     /// An unknown cluster and a wrong credential get the same answer, so a stranger learns nothing.
-    pub(super) fn admit<'a>(&'a self, head: &RequestHead<'a>) -> Result<Route<'a>, Status> {
+    pub(super) fn admit(&self, head: &RequestHead) -> Result<Route, Status> {
         let not_found = || Status::new(404, "no endpoint is served at this path");
         let forbidden = || Status::new(403, callers::REFUSAL);
 
@@ -107,7 +109,12 @@ impl Routes {
         if entry.is_some() && !instance.description.tells_entries_apart {
             return Err(forbidden());
         }
-        Ok(Route { cluster_name, cluster: &*served.cluster, instance, entry })
+        Ok(Route {
+            cluster_name: Arc::clone(cluster_name),
+            cluster: Arc::clone(&served.cluster),
+            instance: Arc::clone(instance),
+            entry: entry.map(str::to_owned),
+        })
     }
 }
 

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, reason = "these are tests")]
 
 mod callers;
+mod clusters;
 mod configuration;
+mod deadline;
 mod guards;
 mod warn_only;
 
@@ -93,10 +95,25 @@ fn serve_configuration(
     configuration: &Configuration,
     exposure: Exposure,
 ) -> Result<Served, ConfigError> {
+    serve_endpoint(Endpoint::of::<Puppet>(), configuration, exposure)
+}
+
+fn serve_own<W: Webhook>(settings: &str) -> Result<Served, ConfigError> {
+    let endpoint = Endpoint::of::<W>();
+    let sections = Sections::Own(endpoint.section);
+    let configuration = Configuration::parse(&format!("{HEADER}{settings}"), &sections)?;
+    serve_endpoint(endpoint, &configuration, Exposure::Private)
+}
+
+fn serve_endpoint(
+    endpoint: Endpoint,
+    configuration: &Configuration,
+    exposure: Exposure,
+) -> Result<Served, ConfigError> {
     let samples = Arc::new(Samples::default());
     let pipeline = Pipeline::new(
         configuration,
-        &[Endpoint::of::<Puppet>()],
+        &[endpoint],
         exposure,
         |_, _| Arc::new(LiveCluster::new(Credentials::Missing)),
         Arc::clone(&samples) as _,
@@ -116,9 +133,13 @@ impl Served {
 
     /// The `response` to `request`.
     async fn review(&self, path: &str, request: Value) -> Value {
+        self.review_within("200ms", path, request).await
+    }
+
+    async fn review_within(&self, timeout: &str, path: &str, request: Value) -> Value {
         let headers = json_headers();
         let mut head = RequestHead::new(path, &headers);
-        head.timeout = Some("200ms");
+        head.timeout = Some(timeout);
         let (code, mut review) = self.send(head, json!({"request": request}).to_string()).await;
         assert_eq!(code, 200, "{review}");
         review["response"].take()

@@ -33,6 +33,8 @@ pub(super) enum EvaluationError {
     Execution(#[from] ExecutionError),
     #[error("the evaluation panicked")]
     Panicked,
+    #[error("operation cancelled: actual cost limit exceeded")]
+    TooCostly,
 }
 
 impl fmt::Display for ConditionErrors {

@@ -24,7 +24,7 @@ pub(super) fn rewrite(expression: &mut IdedExpr) {
     }
 }
 
-fn operands(expression: &mut Expr) -> Vec<&mut IdedExpr> {
+pub(super) fn operands(expression: &mut Expr) -> Vec<&mut IdedExpr> {
     match expression {
         Expr::Select(select) => vec![&mut select.operand],
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),

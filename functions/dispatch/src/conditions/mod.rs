@@ -2,6 +2,7 @@
 
 mod error;
 mod has_macro;
+mod iterations;
 mod supported;
 
 use std::collections::HashMap;
@@ -11,11 +12,12 @@ use std::sync::{Arc, LazyLock};
 use cel::{Env, IdedExpr, extensions};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use shared::Request;
+use shared::{Request, work};
 
 use crate::attributes::Attributes;
 pub(crate) use error::ConditionErrors;
 use error::{CompileError, ConditionError, EvaluationError};
+use iterations::Iterations;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -32,7 +34,10 @@ pub(crate) struct Condition {
 }
 
 /// The variables of one request.
-pub(crate) struct Bindings(cel::Context<'static, 'static>);
+pub(crate) struct Bindings {
+    context: cel::Context<'static, 'static>,
+    iterations: Iterations,
+}
 
 /// What a hook's conditions say of a request.
 pub(crate) enum ConditionMatch {
@@ -49,11 +54,18 @@ impl Condition {
         let mut parsed = ENVIRONMENT.parser().parse(expression)?;
         supported::check(&parsed)?;
         has_macro::rewrite(&mut parsed);
+        iterations::rewrite(&mut parsed);
         Ok(Self { expression: expression.trim().to_owned(), parsed })
     }
 
     fn holds(&self, bindings: &Bindings) -> Result<bool, EvaluationError> {
-        let result = catch_unwind(AssertUnwindSafe(|| bindings.0.resolve(&self.parsed)));
+        let result = catch_unwind(AssertUnwindSafe(|| bindings.context.resolve(&self.parsed)));
+        if result.is_err() {
+            work::stop_if_overdue();
+        }
+        if bindings.iterations.take_excess() {
+            return Err(EvaluationError::TooCostly);
+        }
         match result.map_err(|_| EvaluationError::Panicked)?? {
             cel::Value::Bool(holds) => Ok(holds),
             _ => Err(EvaluationError::NotBool),
@@ -95,7 +107,7 @@ impl Bindings {
         for (name, value) in supported::VARIABLES.into_iter().zip(values) {
             context.add_variable_from_value(name, to_cel(value));
         }
-        Self(context)
+        Self { iterations: Iterations::counted_in(&mut context), context }
     }
 }
 
@@ -111,5 +123,38 @@ fn to_cel(value: Value) -> cel::Value {
             let fields = fields.into_iter().map(|(key, value)| (key, to_cel(value)));
             fields.collect::<HashMap<_, _>>().into()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_loop_counts_its_iterations() {
+        let bindings = Bindings::new(&Request::default(), None);
+        for expression in [
+            "[1, 2, 3].all(n, n > 0)",
+            "[1, 2, 3].exists(n, n == 3)",
+            "[1, 2, 3].exists_one(n, n == 3)",
+            "[1, 2, 3].filter(n, n > 1) == [2, 3]",
+            "[1, 2, 3].map(n, [n]) == [[1], [2], [3]]",
+            "[1, 2, 3].map(n, n > 2, n + 1) == [4]",
+            "[[1, 2]].all(inner, inner.all(n, n > 0))",
+        ] {
+            let (condition, before) = (Condition::compile(expression).unwrap(), work::counted());
+            assert!(condition.holds(&bindings).unwrap(), "{expression}");
+            assert_eq!(work::counted() - before, 3, "{expression}");
+        }
+    }
+
+    #[test]
+    fn too_many_iterations_are_an_error_of_that_expression_alone() {
+        let bindings = Bindings::new(&Request::default(), None);
+        let holds = |expression| Condition::compile(expression).unwrap().holds(&bindings);
+        bindings.iterations.leave_only(2);
+        let error = holds("[1, 2, 3].all(n, n > 0) || true").unwrap_err();
+        assert_eq!(error.to_string(), "operation cancelled: actual cost limit exceeded");
+        assert!(holds("[1, 2, 3].all(n, n > 0)").unwrap());
     }
 }

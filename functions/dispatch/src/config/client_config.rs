@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::invalid::{InvalidField, require};
 use crate::endpoints;
+use crate::hook::Address;
 use crate::transport::{Target, Trust};
 
 shared::view! {
@@ -21,17 +22,22 @@ shared::view! {
 pub(super) fn read(
     client_config: &Value,
     token_secret: Option<&str>,
-    cluster: &str,
-) -> Result<Target, InvalidField> {
+) -> Result<Address, InvalidField> {
     let config = <ClientConfig as Deserialize>::deserialize(client_config).map_err(|_| {
         InvalidField::new("", "must be a map with a url, and optionally a caBundle")
     })?;
     let problem = "a Service cannot be reached from outside its cluster: use url";
     require(config.service.is_none(), "service", problem)?;
     let url = config.url.ok_or_else(|| InvalidField::new("url", "is required"))?;
-    let url = parse_url(&url.replace("{cluster}", cluster))?;
-    let token_secret = token_secret.map(|secret| secret.replace("{cluster}", cluster));
-    Ok(Target::new(url, parse_ca_bundle(&config.ca_bundle)?, token_secret))
+    let trust = parse_ca_bundle(&config.ca_bundle)?;
+    Ok(Address { url, trust, token_secret: token_secret.map(str::to_owned) })
+}
+
+/// Puts a cluster's name into the address.
+pub(super) fn target(address: &Address, cluster: &str) -> Result<Target, InvalidField> {
+    let fill = |text: &String| text.replace("{cluster}", cluster);
+    let Address { url, trust, token_secret } = address;
+    Ok(Target::new(parse_url(&fill(url))?, trust.clone(), token_secret.as_ref().map(fill)))
 }
 
 fn parse_ca_bundle(base64: &str) -> Result<Trust, InvalidField> {

@@ -16,7 +16,7 @@ use super::settings::HookSettings;
 use super::{client_config, validation};
 use crate::conditions::Condition;
 use crate::downstream::REVIEW_VERSIONS;
-use crate::hook::{Downstream, SideEffects};
+use crate::hook::{Definition, Downstream, SideEffects};
 
 const MAX_CONDITIONS: usize = 64;
 
@@ -179,8 +179,9 @@ impl Entry {
             self.default_as_beta();
         }
         let secret = hook_settings.and_then(|it| it.bearer_token_secret.as_deref());
-        let target = client_config::read(&self.client_config, secret, cluster)
-            .map_err(|invalid| invalid.within("clientConfig"))?;
+        let in_client_config = |invalid: InvalidField| invalid.within("clientConfig");
+        let address = client_config::read(&self.client_config, secret).map_err(in_client_config)?;
+        let target = client_config::target(&address, cluster).map_err(in_client_config)?;
 
         let shadow = hook_settings.is_some_and(|it| it.shadow);
         let missing = || InvalidField::new("sideEffects", "must be None or NoneOnDryRun");
@@ -193,13 +194,13 @@ impl Entry {
         let may_be_set = parent.stage == Stage::Mutating || self.reinvocation_policy.is_none();
         require(may_be_set, "reinvocationPolicy", "only a mutating webhook has one")?;
 
-        Ok(Downstream {
+        let definition = Definition {
             review_version: self.review_version()?,
             conditions: self.conditions()?,
             name: self.name,
             configuration: parent.name.clone(),
             stage: parent.stage,
-            target,
+            address,
             rules: self.rules.into_iter().map(Into::into).collect(),
             exact_versions: self.match_policy == Some(MatchPolicy::Exact),
             namespace_selector: self.namespace_selector.into(),
@@ -209,7 +210,8 @@ impl Entry {
             side_effects,
             reinvoke: self.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded),
             shadow,
-        })
+        };
+        Ok(Downstream { definition: definition.into(), target })
     }
 
     fn default_as_beta(&mut self) {

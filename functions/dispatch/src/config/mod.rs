@@ -6,6 +6,8 @@ mod manifest;
 mod settings;
 mod validation;
 
+use std::sync::Arc;
+
 use shared::config::{ConfigError, Section};
 use shared::description::Stage;
 use shared::quote::Quoted;
@@ -43,4 +45,10 @@ pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, C
     hooks.retain(|hook| hook.stage == stage);
     hooks.sort_by(|a, b| a.configuration.cmp(&b.configuration));
     Ok(hooks)
+}
+
+/// The same hook for another cluster, unless that cluster's name makes its URL invalid.
+pub(crate) fn for_cluster(hook: &Downstream, cluster: &str) -> Option<Downstream> {
+    let target = client_config::target(&hook.address, cluster).ok()?;
+    Some(Downstream { definition: Arc::clone(&hook.definition), target })
 }

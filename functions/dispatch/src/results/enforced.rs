@@ -8,7 +8,7 @@ use shared::{Request, Status};
 use super::call::{FinishedCall, PatchEffect, PatchError};
 use super::verdict::VerdictBuilder;
 use crate::downstream::{CallError, Reply};
-use crate::hook::Downstream;
+use crate::hook::{Definition, Downstream};
 use crate::metrics::{RejectionCause, Series};
 
 /// How a call ended.
@@ -22,7 +22,7 @@ pub(super) fn record_call<'a>(verdict: &mut VerdictBuilder<'a>, call: FinishedCa
     let FinishedCall { hook, round, index, outcome, patch } = call;
     let key = |topic: &str| format!("{topic}.round_{round}_index_{index}");
     if hook.stage == Stage::Mutating {
-        let Downstream { configuration, name, .. } = hook;
+        let Definition { configuration, name, .. } = &*hook.definition;
         let mutated = matches!(patch, Ok(PatchEffect::Changed));
         let note = json!({"configuration": configuration, "webhook": name, "mutated": mutated});
         verdict.annotate(key("mutation"), note.to_string());

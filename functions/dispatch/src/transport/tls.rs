@@ -12,6 +12,7 @@ use rustls::{
 };
 use shared::tls::{client_builder, provider, trusting_system_roots};
 
+#[derive(Clone)]
 pub(crate) enum Trust {
     System,
     Only(Arc<CaBundle>),

@@ -10,7 +10,7 @@ use super::error::PluginError;
 use super::status::{Address, Addresses, Port, StatusEdit};
 use super::writes::Stored;
 use crate::conf::Target;
-use crate::objects::{Pod, Set};
+use crate::objects::{Pod, Set, index_by_name};
 
 pub(crate) const SERVICES: Resource = Resource::new("", "v1", "services");
 
@@ -115,11 +115,12 @@ impl Service {
 
 /// Whether a container that may be unready runs another image than the set asks for.
 fn is_updating(pod: &Pod, set: &Set) -> bool {
+    let running = &pod.status.container_statuses;
+    let wanted = &set.spec.game_server_template.spec.containers;
+    let (in_running, in_wanted) = (index_by_name(running), index_by_name(wanted));
     let mut names = set.spec.network.iter().flat_map(|it| it.network_conf.items(ALLOW_NOT_READY));
     names.any(|name| {
-        let [running, wanted] =
-            [&pod.status.container_statuses, &set.spec.game_server_template.spec.containers]
-                .map(|containers| containers.iter().find(|container| container.name == name));
-        running.zip(wanted).is_some_and(|(running, wanted)| running.image != wanted.image)
+        let indices = in_running.get(name).zip(in_wanted.get(name));
+        indices.is_some_and(|(&now, &next)| running[now].image != wanted[next].image)
     })
 }

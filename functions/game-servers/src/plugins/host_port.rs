@@ -3,6 +3,7 @@
 //! Pods may share a host port, since the scheduler keeps them apart. So when the ledgers have no
 //! port to give, a pod gets computed ones instead of a refusal.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use futures_util::future::BoxFuture;
@@ -71,10 +72,10 @@ impl HostPort {
         }
         let wanted = wanted(&admission.conf, pod);
         let mut edits = Edits::default();
-        if wanted.iter().all(|wanted| self.is_present(wanted, pod)) {
+        if self.are_present(&wanted, pod) {
             return Ok(edits);
         }
-        let (count, own) = (wanted.len(), pod.host_ports().collect::<Vec<_>>());
+        let (count, own) = (wanted.len(), pod.host_ports().collect::<BTreeSet<_>>());
         let usable: Vec<_> = self.pool.ports().filter(|port| !own.contains(port)).collect();
         if count > usable.len() {
             let size = usable.len();
@@ -109,14 +110,21 @@ impl HostPort {
         Ok(edits)
     }
 
-    /// Whether the pod has this port already, as one does that has been admitted before.
-    fn is_present(&self, wanted: &Wanted, pod: &Pod) -> bool {
-        wanted.protocols.iter().all(|protocol| {
-            pod.spec.containers[wanted.container].ports.iter().any(|port| {
-                self.pool.ports().contains(&port.host_port)
-                    && port.protocol == *protocol
-                    && port.container_port == wanted.port.map_or(port.host_port.into(), i64::from)
-            })
+    /// Whether the pod has these ports already, as one does that has been admitted before.
+    fn are_present(&self, wanted: &[Wanted], pod: &Pod) -> bool {
+        let mut present = HashSet::new();
+        for (index, container) in pod.spec.containers.iter().enumerate() {
+            for ContainerPort { container_port, host_port, protocol } in &container.ports {
+                if self.pool.ports().contains(host_port) {
+                    present.insert((index, protocol.as_str(), Some(*container_port)));
+                    if *container_port == i64::from(*host_port) {
+                        present.insert((index, protocol.as_str(), None));
+                    }
+                }
+            }
+        }
+        wanted.iter().all(|Wanted { container, port, protocols }| {
+            protocols.iter().all(|it| present.contains(&(*container, it, port.map(i64::from))))
         })
     }
 
@@ -125,7 +133,8 @@ impl HostPort {
         for container in &pod.spec.containers {
             for ContainerPort { container_port, host_port, protocol } in &container.ports {
                 if self.pool.ports().contains(host_port) {
-                    let name = format!("{}-{container_port}", container.name);
+                    // No valid name is longer, and this one is copied for each port.
+                    let name = format!("{:.63}-{container_port}", container.name);
                     let port = |port| Port { name: name.clone(), protocol: protocol.clone(), port };
                     inside.push(port(json!(container_port)));
                     outside.push(port(json!(host_port)));
@@ -156,12 +165,11 @@ impl Usage for HostPort {
 
 /// What `ContainerPorts` asks for, in the order of the pod's containers.
 fn wanted<'a>(conf: &'a Conf, pod: &Pod) -> Vec<Wanted<'a>> {
-    let mut wanted = Vec::new();
+    let values = conf.all("ContainerPorts").filter_map(|value| split_pair(value, ":"));
+    let (mut by_container, mut wanted) = (HashMap::<_, _>::from_iter(values), Vec::new());
     for (index, container) in pod.spec.containers.iter().enumerate() {
-        let values = conf.all("ContainerPorts").filter_map(|value| split_pair(value, ":"));
-        let Some((_, items)) = values.filter(|(name, _)| *name == container.name).last() else {
-            continue;
-        };
+        // A second container of that name gets nothing: the apiserver will refuse its pod.
+        let Some(items) = by_container.remove(container.name.as_str()) else { continue };
         wanted.extend(items.split(',').map(split_protocol).filter_map(|(port, protocol)| {
             Some(Wanted {
                 container: index,
@@ -183,8 +191,6 @@ fn computed_ports(pod: &Pod, count: usize, usable: &[u16]) -> Vec<u16> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     fn pod(name: &str) -> Pod {

@@ -4,6 +4,7 @@ mod overrides;
 mod plugin;
 mod problem;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
@@ -16,7 +17,7 @@ use shared::review::Operation::{Create, Delete, Update};
 use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 
 use crate::network::status;
-use crate::network::{AddedPort, Admission, Edits, InPlaceUpdate, Reason};
+use crate::network::{Admission, Edits, InPlaceUpdate, Reason};
 use crate::objects::{self, GAME_SERVERS, NETWORK_TYPE, Pod, SET_LABEL, SETS};
 use crate::settings::{SCHEMA, SECTION, Settings};
 use problem::{Cause, EVENTS, Problem, Severity};
@@ -35,7 +36,7 @@ const TIMEOUT_SECONDS: u8 = 15;
 
 /// The `game-server-pod` endpoint.
 pub struct GameServerPod {
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Webhook for GameServerPod {
@@ -48,7 +49,11 @@ impl Webhook for GameServerPod {
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Some(Self { settings: Settings::read(section)? }))
+        Ok(Some(Self { settings: Settings::read(section)?.into() }))
+    }
+
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { settings: Arc::clone(&self.settings) })
     }
 
     fn describe(&self) -> Description {
@@ -142,8 +147,9 @@ impl GameServerPod {
 
 /// Edits `object`, of which `pod` is a view.
 fn apply(edits: Edits, pod: &Pod, object: &mut Value) -> Result<(), WrongShape> {
-    for AddedPort { container_index, port } in edits.container_ports {
-        object.list_at(&["spec", "containers"])?[container_index].list_at(&["ports"])?.push(port);
+    for added in edits.container_ports.chunk_by(|a, b| a.container_index == b.container_index) {
+        let container = &mut object["spec"]["containers"][added[0].container_index];
+        container.list_at(&["ports"])?.extend(added.iter().map(|it| it.port.clone()));
     }
     if let Some(edit) = edits.status {
         object.set_annotation(status::ANNOTATION, &edit.render(pod))?;

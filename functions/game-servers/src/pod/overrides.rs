@@ -3,16 +3,20 @@
 use serde_json::Value;
 use shared::patch::{Edit, WrongShape};
 
-use crate::objects::{GameServer, Pod};
+use crate::objects::{GameServer, Pod, index_by_name};
 
 /// Edits `object`, of which `pod` is a view.
 pub(super) fn apply(server: &GameServer, pod: &Pod, object: &mut Value) -> Result<(), WrongShape> {
+    if pod.spec.containers.is_empty() {
+        return Ok(());
+    }
+    let indices = index_by_name(&pod.spec.containers);
+    let containers = object.list_at(&["spec", "containers"])?;
     for wanted in &server.spec.containers {
-        let Some(index) = pod.spec.containers.iter().position(|it| wanted["name"] == it.name)
-        else {
+        let Some(&index) = wanted["name"].as_str().and_then(|name| indices.get(name)) else {
             continue;
         };
-        let container = &mut object.list_at(&["spec", "containers"])?[index];
+        let container = &mut containers[index];
         if let Some(image) = wanted["image"].as_str().filter(|image| !image.is_empty()) {
             container.map_at(&[])?.insert("image".to_owned(), image.into());
         }

@@ -1,7 +1,11 @@
 //! Runs a pod's plugin, and sorts what stopped it into what can wait and what is a problem.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use shared::cluster::ClusterError;
 use shared::review::Operation::{self, Create, Delete, Update};
+use shared::view::OwnerReference;
 
 use super::problem::Severity::{DeniesAlways, DeniesOnCreate};
 use super::problem::{Cause, Problem};
@@ -90,7 +94,13 @@ fn is_part_of_deletion(old: &Pod, pod: &Pod) -> bool {
         || pod.lifecycle_state() == "PreparingDelete"
         // The controller scales a set down by this label, which it copies from the GameServer.
         || matches!(after.label(OPS_STATE), "Kill" | "WaitToBeDeleted")
-        || before.finalizers.iter().any(|it| !after.finalizers.contains(it))
+        || loses_any(&before.finalizers, &after.finalizers, String::as_str)
         // An owner keeps its `orphan` finalizer until it is removed from its pods.
-        || before.owner_references.iter().any(|it| !after.owner_references.contains(it))
+        || loses_any(&before.owner_references, &after.owner_references, OwnerReference::to_value)
+}
+
+/// Whether an item of `before` is not in `after`, when compared by `key`.
+fn loses_any<'a, T, K: Eq + Hash>(before: &'a [T], after: &'a [T], key: fn(&'a T) -> K) -> bool {
+    let kept: HashSet<_> = after.iter().map(key).collect();
+    before.iter().any(|item| !kept.contains(&key(item)))
 }

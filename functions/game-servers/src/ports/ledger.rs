@@ -7,6 +7,7 @@
 //! - `p.<port>`: `{"pod":"<namespace>/<name>","time":<Unix seconds>}`, for a port that is taken.
 //! - `swept`: when the last sweep began, in Unix seconds, and `sweeping` while it runs.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,7 @@ pub(crate) struct Claim<'a> {
     pub(crate) pod: &'a str,
     pub(crate) count: usize,
     /// Ports that the pod has already.
-    pub(crate) except: &'a [u16],
+    pub(crate) except: &'a BTreeSet<u16>,
 }
 
 /// Why a stored ledger cannot be read. The message follows the ledger's name.
@@ -104,7 +105,7 @@ impl Ledger {
     pub(super) fn sweep(&self, users: &Users, now: u64) -> Vec<Change> {
         let recorded = self.data.keys().filter_map(|key| key.strip_prefix("p.")?.parse().ok());
         let used = users.0.range(self.shard.clone()).map(|(&port, _)| port);
-        let ports: std::collections::BTreeSet<u16> = recorded.chain(used).collect();
+        let ports: BTreeSet<u16> = recorded.chain(used).collect();
         let correction = |port| match (self.entry(port), users.0.get(&port)) {
             (Some(entry), _) if now.saturating_sub(entry.time) <= GRACE_SECONDS => None,
             (Some(entry), Some(user)) if entry.pod == *user => None,
@@ -193,7 +194,7 @@ mod tests {
     }
 
     fn choice(ledger: &Ledger, pod: &str, count: usize) -> Option<Vec<u16>> {
-        choose(from_ref(ledger), &(1..=6), &Claim { pod, count, except: &[] })
+        choose(from_ref(ledger), &(1..=6), &Claim { pod, count, except: &BTreeSet::new() })
     }
 
     #[test]

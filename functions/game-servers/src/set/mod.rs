@@ -2,6 +2,8 @@
 
 mod reserved;
 
+use std::sync::Arc;
+
 use serde_json::value::RawValue;
 use shared::config::{ConfigError, Section};
 use shared::description::{Description, Hook};
@@ -13,7 +15,7 @@ use crate::settings::{SCHEMA, SECTION, Settings, unknown_type};
 
 /// The `game-server-set` endpoint.
 pub struct GameServerSet {
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Webhook for GameServerSet {
@@ -26,7 +28,11 @@ impl Webhook for GameServerSet {
     type Answer = Verdict;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Some(Self { settings: Settings::read(section)? }))
+        Ok(Some(Self { settings: Settings::read(section)?.into() }))
+    }
+
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { settings: Arc::clone(&self.settings) })
     }
 
     fn describe(&self) -> Description {

@@ -1,5 +1,7 @@
 //! The webhook: what it registers for, and where each request goes.
 
+use std::sync::Arc;
+
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook};
@@ -16,7 +18,7 @@ use crate::settings::{self, Settings};
 /// The `pod-security` endpoint.
 #[derive(Debug)]
 pub struct PodSecurity {
-    settings: Settings,
+    settings: Arc<Settings>,
     label_cache: LabelCache,
 }
 
@@ -31,7 +33,14 @@ impl Webhook for PodSecurity {
     type Answer = Verdict;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Some(Self { settings: Settings::read(section)?, label_cache: LabelCache::default() }))
+        Ok(Some(Self {
+            settings: Settings::read(section)?.into(),
+            label_cache: LabelCache::default(),
+        }))
+    }
+
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { settings: Arc::clone(&self.settings), label_cache: LabelCache::default() })
     }
 
     fn describe(&self) -> Description {

@@ -29,27 +29,6 @@ pub enum Subject<'a> {
     Annotation(&'a str),
 }
 
-impl<'a> Finding<'a> {
-    /// The containers that the finding affects: those that mount a volume, the one that an
-    /// annotation names, and otherwise all of the pod's.
-    pub fn containers(&self, pod: &'a Pod) -> Vec<&'a Container> {
-        let is_named = |container: &&Container| match self.subject {
-            Subject::Pod => true,
-            Subject::Container(own) => std::ptr::eq(own, *container),
-            Subject::Volume(volume) => {
-                let mut mounts = container.volume_mounts.iter().chain(&container.volume_devices);
-                mounts.any(|mount| mount.name == volume.name)
-            }
-            Subject::Annotation(key) => {
-                let named = key.strip_prefix("container.").and_then(|key| key.split_once('/'));
-                named.is_some_and(|(_, name)| name == container.name)
-            }
-        };
-        let named: Vec<_> = pod.containers().filter(is_named).collect();
-        if named.is_empty() { pod.containers().collect() } else { named }
-    }
-}
-
 impl<'a> Subject<'a> {
     pub(super) fn sets(self, field: &'static str, value: impl Into<Cow<'a, str>>) -> Finding<'a> {
         Finding { subject: self, field, value: Some(value.into()) }

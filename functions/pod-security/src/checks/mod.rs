@@ -10,6 +10,7 @@
 //! assert_eq!(violations[0].to_string(), "host namespaces (hostPID=true)");
 //! ```
 
+mod affected;
 mod check;
 pub(crate) mod control;
 mod finding;
@@ -37,6 +38,8 @@ mod seccomp_profile_restricted;
 mod sysctls;
 mod windows_host_process;
 
+pub(crate) use affected::Affected;
+pub use affected::AffectedContainers;
 pub use check::Check;
 pub use finding::{Finding, Subject};
 pub use registry::evaluate;

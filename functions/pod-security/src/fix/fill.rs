@@ -1,5 +1,6 @@
 //! Which unset fields can be filled in without overriding a choice or making a pod invalid.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
@@ -59,6 +60,7 @@ fn unset_fields(
     object: &mut Value,
 ) -> Result<Vec<String>, WrongShape> {
     let restricted = Policy { level: Level::Restricted, version: Version::Latest };
+    let stored: HashSet<_> = stored.containers().map(|container| &container.name).collect();
     let mut changes = Vec::new();
     for violation in evaluator.violations(pod, restricted) {
         let Some(SafeDefault { value, is_safe }) = safe_default(fix, violation.control()) else {
@@ -69,7 +71,7 @@ fn unset_fields(
             let Subject::Container(container) = finding.subject else { continue };
             // A privileged container has asked for everything that the fix would take away.
             if !container.security_context.privileged
-                && stored.containers().all(|old| old.name != container.name)
+                && !stored.contains(&container.name)
                 && is_safe(pod, container)
                 && let Some((list, index)) = pod.place_of(container)
             {

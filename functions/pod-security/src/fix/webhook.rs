@@ -1,5 +1,7 @@
 //! The mutating webhook: what it registers for, and what it answers.
 
+use std::sync::Arc;
+
 use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook, LabelSelectorRequirement, MatchCondition};
 use shared::pattern::Namespaces;
@@ -13,7 +15,7 @@ use crate::settings::{self, Settings};
 /// The `pod-security-fix` endpoint.
 #[derive(Debug)]
 pub struct PodSecurityFix {
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Webhook for PodSecurityFix {
@@ -22,12 +24,17 @@ impl Webhook for PodSecurityFix {
     const SECTION: &'static str = settings::SECTION;
     const SCHEMA: &'static str = settings::SCHEMA;
     const UPSTREAM_FORMAT: Option<UpstreamFormat> = Some(settings::UPSTREAM_FORMAT);
+    const IS_OFF_BY_SETTINGS_ALONE: bool = true;
 
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
         let settings = Settings::read(section)?;
-        Ok(settings.fix.is_some().then_some(Self { settings }))
+        Ok(settings.fix.is_some().then(|| Self { settings: settings.into() }))
+    }
+
+    fn for_cluster(&self, _: &str) -> Option<Self> {
+        Some(Self { settings: Arc::clone(&self.settings) })
     }
 
     fn describe(&self) -> Description {

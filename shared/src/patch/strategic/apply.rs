@@ -1,5 +1,7 @@
 //! Applying a patch.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value};
 
 use super::directives::{DELETE_VALUES, PATCH, RETAIN_KEYS, SET_ORDER};
@@ -32,7 +34,8 @@ fn object(live: &mut Map<String, Value>, patch: &Map<String, Value>, shape: Shap
         return Ok(());
     }
     if let Some(kept) = directive_list(patch, RETAIN_KEYS)? {
-        let is_kept = |field: &str| kept.iter().any(|kept| kept == field);
+        let kept: HashSet<_> = kept.iter().filter_map(Value::as_str).collect();
+        let is_kept = |field: &str| kept.contains(field);
         if let Some((field, _)) = fields(patch).find(|(f, new)| !new.is_null() && !is_kept(f)) {
             return Err(InvalidPatch(format!("{field} is missing from {RETAIN_KEYS}")));
         }
@@ -88,14 +91,11 @@ fn list(
 
     let (directives, changes): (Vec<_>, Vec<_>) =
         patch.iter().partition(|i| i.get(PATCH).is_some());
-    let (live_length, mut is_replaced) = (live.len(), false);
+    let (live_length, mut is_replaced, mut deleted) = (live.len(), false, HashSet::new());
     for item in directives {
         match item[PATCH].as_str() {
             Some("replace") => is_replaced = true,
-            Some("delete") => {
-                let doomed = identity(item)?;
-                live.retain(|other| merging.identity(other) != doomed);
-            }
+            Some("delete") => drop(deleted.insert(identity(item)?)),
             _ => return Err(unknown_directive()),
         }
     }
@@ -104,12 +104,17 @@ fn list(
         return Ok(());
     }
 
+    live.retain(|item| !deleted.contains(merging.identity(item)));
     let survivors = live.len();
+    let places = merging.positions(live.iter()).into_iter();
+    let mut places: HashMap<_, _> = places.map(|(key, place)| (key.clone(), place)).collect();
     for &item in &changes {
         let wanted = identity(item)?;
-        match live.iter_mut().find(|other| merging.identity(other) == wanted) {
-            Some(old) => value(old, item, shape.of(field))?,
-            None => live.extend(plain(item)),
+        if let Some(&place) = places.get(wanted) {
+            value(&mut live[place], item, shape.of(field))?;
+        } else if let Some(new) = plain(item) {
+            places.insert(wanted.clone(), live.len());
+            live.push(new);
         }
     }
     match directive_list(parent, &format!("{SET_ORDER}{field}"))? {
@@ -124,6 +129,7 @@ fn list(
         None => arrange(live, survivors, &changes, merging),
     }
     if let Some(doomed) = directive_list(parent, &format!("{DELETE_VALUES}{field}"))? {
+        let doomed: HashSet<_> = doomed.iter().collect();
         live.retain(|item| !doomed.contains(item));
     }
     Ok(())

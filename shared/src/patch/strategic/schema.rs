@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::work;
+
 /// The types that hold a list that merges, or lead to one.
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -63,6 +65,7 @@ impl Shape {
 impl Merging {
     /// What tells an item from the others. Null if it lacks its key.
     pub(super) fn identity(self, item: &Value) -> &Value {
+        work::count(1);
         self.key.map_or(item, |key| &item[key])
     }
 

@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests")]
 
 mod broken_hooks;
+mod costly_conditions;
 mod reviews;

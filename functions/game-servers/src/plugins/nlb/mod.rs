@@ -8,6 +8,7 @@ mod parameters;
 mod target_groups;
 mod usage;
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde_json::json;
@@ -102,10 +103,15 @@ impl Nlb {
         let on = |arn| stored.filter(|service| service.metadata.annotation(ARN) == arn);
         let mut arns = parameters.arns.clone();
         arns.sort_by_key(|&arn| on(arn).is_none());
+        if targets.len() > self.ports.len() {
+            // Only ports that the Service keeps from an earlier range can make up for that.
+            arns.truncate(1);
+        }
         for arn in arns {
             let kept = keep_ports(on(arn).map_or(&[], |service| &service.spec.ports), targets);
-            let except: Vec<_> = kept.iter().flatten().copied().collect();
-            let claim = Claim { pod: &pod, count: kept.len() - except.len(), except: &except };
+            let except: BTreeSet<_> = kept.iter().flatten().copied().collect();
+            let count = kept.iter().filter(|port| port.is_none()).count();
+            let claim = Claim { pod: &pod, count, except: &except };
             let pool = Pool::whole(&self.ledger_namespace, arn, self.ports.clone());
             let store = Store {
                 pool: &pool,
