@@ -8,6 +8,7 @@ mod creation;
 mod dispatch;
 mod functions;
 mod game_servers;
+mod growth;
 mod in_process;
 mod latency;
 mod markdown;
@@ -56,6 +57,7 @@ enum Part {
     Latency,
     Namespaces,
     Sizes,
+    Growth,
     Functions,
     Injectors,
     GameServers,
@@ -90,6 +92,7 @@ fn main() {
             Part::Latency => latency::run(&binaries),
             Part::Namespaces => namespaces::run(&binaries),
             Part::Sizes => sizes::run(&binaries),
+            Part::Growth => growth::run(&binaries),
             Part::Functions => functions::run(&binaries),
             Part::Injectors => in_process::injectors(&binaries),
             Part::GameServers => game_servers::run(&binaries),

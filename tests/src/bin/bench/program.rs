@@ -144,7 +144,7 @@ impl Program {
         let time = milliseconds(since.elapsed());
         let emulator_cpu = running.emulator_cpu() - emulator_before;
         let cpu = milliseconds(procfs::cpu_time(running.pid()));
-        (answer, Cold { time, cpu, emulator_cpu })
+        (answer, Cold { time, cpu, emulator_cpu, memory: running.peak_memory() })
     }
 }
 
@@ -158,6 +158,8 @@ pub struct Cold {
     pub time: f64,
     pub cpu: f64,
     pub emulator_cpu: f64,
+    /// The peak, in MiB.
+    pub memory: f64,
 }
 
 /// One review of many, in milliseconds.

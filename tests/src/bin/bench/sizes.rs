@@ -14,7 +14,7 @@ const SIZES: [(&str, usize, usize); 4] =
     [("5 KB", 5000, 200), ("50 KB", 50_000, 50), ("500 KB", 500_000, 10), ("5 MB", 5_000_000, 3)];
 const ROUNDS: usize = 3;
 /// Growth in exact proportion is 1, and measures a little above that as often as below.
-const GROWTH_LIMIT: f64 = 1.25;
+pub const GROWTH_LIMIT: f64 = 1.25;
 
 /// Medians over the rounds, for one size.
 struct Cost {
