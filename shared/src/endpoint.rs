@@ -8,6 +8,8 @@ use tokio::time::Instant;
 
 use crate::cluster::Resource;
 use crate::config::{ClusterConfig, ConfigError, LoadedSettings, Section, SectionFormat};
+#[cfg(feature = "unstable")]
+use crate::description::Hook;
 use crate::description::{AwsPermission, Description, Stage};
 use crate::webhook::sealed::Sealed;
 use crate::work::{self, Unfinished};
@@ -98,6 +100,12 @@ impl Instance {
         })
     }
 
+    /// Its entries with their [prefilter](Webhook::prefilter), if it has one.
+    #[cfg(feature = "unstable")]
+    pub fn prefiltered_hooks(&self) -> Option<Vec<Hook>> {
+        self.webhook.prefilter(&self.description.hooks)
+    }
+
     /// Whether a review can change anything but its own object.
     pub fn writes(&self) -> bool {
         let mut verbs = self.description.rights.iter().flat_map(|right| right.verbs);
@@ -165,6 +173,9 @@ trait Erased: Send + Sync {
 
     fn describe(&self) -> Description;
 
+    #[cfg(feature = "unstable")]
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>>;
+
     fn review<'a>(
         &'a self,
         request: &'a Request,
@@ -182,6 +193,11 @@ impl<W: Webhook> Erased for W {
 
     fn describe(&self) -> Description {
         Webhook::describe(self)
+    }
+
+    #[cfg(feature = "unstable")]
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
+        Webhook::prefilter(self, hooks)
     }
 
     fn review<'a>(

@@ -1,6 +1,8 @@
 //! The trait that an endpoint implements.
 
 use crate::config::{ConfigError, Section, UpstreamFormat};
+#[cfg(feature = "unstable")]
+use crate::description::Hook;
 use crate::description::{AwsPermission, Description, Stage};
 use crate::{Context, Failure, Mutation, Request, Verdict};
 
@@ -49,6 +51,16 @@ pub trait Webhook: Sized + Send + Sync + 'static {
 
     /// Says which requests it wants, and which rights it needs.
     fn describe(&self) -> Description;
+
+    /// Entries to register in place of `hooks`, those of its description, with conditions that
+    /// spare the calls in which it has nothing to do. `None` if it has no prefilter.
+    ///
+    /// Only registration asks, so a function's start never pays for the conditions. A cluster that
+    /// cannot take them gets `hooks`. No answer may rest on them.
+    #[cfg(feature = "unstable")]
+    fn prefilter(&self, _hooks: &[Hook]) -> Option<Vec<Hook>> {
+        None
+    }
 
     /// Decides on one request.
     fn review(

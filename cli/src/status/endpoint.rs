@@ -4,7 +4,7 @@ use registration::{Probe, Registered};
 use shared::Instance;
 use shared::probe::Fault;
 
-use super::report::Level::{Problem, Skipped};
+use super::report::Level::{Problem, Skipped, Warning};
 use super::report::{Check, Comparison, EndpointReport, Finding, ProbeResult, REGISTER};
 
 /// `instance` is what a configuration makes of the endpoint.
@@ -21,6 +21,8 @@ pub fn report(
     findings.extend(finding);
     let differences = registered.differences.iter();
     findings.extend(differences.map(|it| Check::Registration.finding(Problem, name, it, REGISTER)));
+    let warning = registered.prefilter_warning.as_ref();
+    findings.extend(warning.map(|it| Check::Registration.finding(Warning, name, it, REGISTER)));
 
     let (probe, elapsed) = match &registered.probe {
         Probe::Passed(passed) => (ProbeResult::Passed, Some(passed.elapsed)),

@@ -105,6 +105,12 @@ pub fn label_faults(labels: &StringMap) -> Vec<String> {
     errors.iter().map(|e| format!("{}: {}", e.field, e.message)).chain(unknown).collect()
 }
 
+/// The keys of the labels that choose a namespace's policies.
+pub(crate) fn keys() -> impl Iterator<Item = String> {
+    let modes = Mode::ALL.into_iter().map(Mode::as_str);
+    modes.flat_map(|mode| [format!("{PREFIX}{mode}"), format!("{PREFIX}{mode}-version")])
+}
+
 /// Whether a namespace has a level or a version label for this mode.
 pub(crate) fn has_label_for(labels: &StringMap, mode: Mode) -> bool {
     let mode = mode.as_str();

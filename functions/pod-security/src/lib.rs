@@ -14,6 +14,7 @@
 mod admission;
 mod bounded;
 mod builtin;
+mod cel;
 #[cfg(feature = "unstable")]
 pub mod checks;
 #[cfg(not(feature = "unstable"))]
@@ -30,6 +31,7 @@ mod pod;
 pub mod policy;
 #[cfg(not(feature = "unstable"))]
 mod policy;
+mod prefilter;
 mod settings;
 
 pub use admission::PodSecurity;

@@ -9,6 +9,9 @@ use shared::work;
 
 use crate::bounded::Bounded;
 
+/// The types of seccomp and AppArmor profile that restrict anything.
+pub(crate) const CONFINING_PROFILES: [&str; 2] = ["RuntimeDefault", "Localhost"];
+
 shared::view! {
     /// A pod, or the template of one.
     pub struct Pod {
@@ -190,6 +193,6 @@ impl Capabilities {
 impl Profile {
     /// Whether this seccomp or AppArmor profile restricts anything.
     pub(crate) fn confines(&self) -> bool {
-        matches!(self.r#type.as_str(), "RuntimeDefault" | "Localhost")
+        CONFINING_PROFILES.contains(&self.r#type.as_str())
     }
 }

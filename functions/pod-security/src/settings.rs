@@ -37,6 +37,8 @@ pub struct Settings {
     pub(crate) warn_only: bool,
     pub(crate) namespace_cache: Duration,
     pub(crate) skip_lookups: bool,
+    /// Off too without `skip_lookups`, whose users want audit annotations on every pod.
+    pub(crate) prefilter: bool,
     pub(crate) floors: Vec<Floor>,
     pub(crate) exceptions: Vec<Exception<ExcusedCheck>>,
     pub(crate) fix: Option<FixSettings>,
@@ -64,6 +66,7 @@ shared::view! {
         warn_only: bool,
         namespace_cache_seconds: u32,
         skip_lookup_for_compliant_pods: Option<bool>,
+        prefilter: Option<bool>,
         floors: Vec<RawFloor>,
         exceptions: Vec<RawException>,
         fix: Option<RawFix>,
@@ -139,6 +142,7 @@ impl Settings {
         let exceptions = written.exceptions.into_iter().enumerate().map(|(index, exception)| {
             exception.read(EntryPath { section, index }, &json["exceptions"][index])
         });
+        let skip_lookups = written.skip_lookup_for_compliant_pods.unwrap_or(true);
         Ok(Self {
             floors: floors.collect::<Result<_, _>>()?,
             exceptions: exceptions.collect::<Result<_, _>>()?,
@@ -148,7 +152,8 @@ impl Settings {
             newest,
             warn_only: written.warn_only,
             namespace_cache: Duration::from_secs(written.namespace_cache_seconds.into()),
-            skip_lookups: written.skip_lookup_for_compliant_pods.unwrap_or(true),
+            skip_lookups,
+            prefilter: skip_lookups && written.prefilter.unwrap_or(true),
         })
     }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use shared::callers::Digest;
 use shared::config::ClusterConfig;
+use shared::description::Hook;
 use shared::quote::Quoted;
 use shared::{Endpoint, Instance};
 
@@ -38,15 +39,16 @@ pub(crate) fn in_entries(stored: &WebhookConfiguration, wanted: &[Entry]) -> Vec
 }
 
 /// Like [`in_entries`], when it is not known whether `--include-kube-system` was given.
-pub(crate) fn from_instance(
+pub(crate) fn from_hooks(
     stored: &WebhookConfiguration,
     instance: &Instance,
+    hooks: &[Hook],
     drops_match_conditions: bool,
 ) -> Vec<String> {
     let service = stored.webhooks.first().and_then(|entry| entry.client_config.service.as_ref());
     let candidates = [false, true].map(|include_kube_system| {
         let left_out = plan::left_out(include_kube_system, service.map(|it| &*it.namespace));
-        let mut wanted = plan::entries(instance, &left_out);
+        let mut wanted = plan::entries(instance, hooks, &left_out);
         for entry in &mut wanted {
             entry.match_conditions.take_if(|_| drops_match_conditions);
         }
@@ -83,8 +85,9 @@ pub(crate) fn in_addresses(
         json!([service, route.base, route.cluster, route.token])
     };
     for entry in &stored.webhooks {
-        let own_name = entry.name.split('.').next();
-        let own_name = own_name.filter(|_| instance.description.tells_entries_apart());
+        // Entries are named `<hook>.<endpoint>.ravelin`.
+        let hook = entry.name.rsplitn(3, '.').nth(2);
+        let own_name = hook.and_then(|hook| instance.description.entry_in_address(hook));
         let is_right = |own: Route| destination(own) == destination(route) && own.entry == own_name;
         if !Route::of(entry, endpoints).is_some_and(is_right) {
             differences.push(format!("hook {} calls another address than it should", entry.name));

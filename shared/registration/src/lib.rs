@@ -18,6 +18,7 @@ mod object;
 mod overlap;
 mod patch;
 mod plan;
+mod prefilter;
 mod probe;
 pub mod rbac;
 mod register;

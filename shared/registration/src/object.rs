@@ -7,6 +7,7 @@ use k8s_openapi::api::admissionregistration::v1::MutatingWebhook;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use shared::description::Stage;
+use shared::matching::rules_meet;
 
 pub(crate) const API_VERSION: &str = "admissionregistration.k8s.io/v1";
 const OWNER_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "ravelin");
@@ -37,6 +38,11 @@ pub(crate) fn kind_of(stage: Stage) -> &'static str {
         Stage::Mutating => "MutatingWebhookConfiguration",
         Stage::Validating => "ValidatingWebhookConfiguration",
     }
+}
+
+/// Whether some request meets a rule of each entry.
+pub(crate) fn share_a_rule(a: &Entry, b: &Entry) -> bool {
+    a.rules.iter().flatten().any(|a| b.rules.iter().flatten().any(|b| rules_meet(a, b)))
 }
 
 impl WebhookConfiguration {

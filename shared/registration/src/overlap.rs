@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 use shared::description::{LabelSelector, Remainder};
-use shared::matching::rules_meet;
 use shared::quote::shell_word;
 use shared::selector::{self, ExpressionExt};
 
 use super::error::Error;
-use super::object::{Entry, WebhookConfiguration};
+use super::object::{Entry, WebhookConfiguration, share_a_rule};
 use super::plan::Wanted;
 
 /// Each obstacle to `wanted`, with its remedy.
@@ -61,10 +60,8 @@ fn remedy(wanted: &Wanted, theirs: &Entry) -> Option<(&'static str, Value)> {
 }
 
 /// False only if it can be shown that no request matches both.
-fn may_both_match(a: &Entry, b: &Entry) -> bool {
-    let mut rule_pairs =
-        a.rules.iter().flatten().flat_map(|a| b.rules.iter().flatten().map(move |b| (a, b)));
-    rule_pairs.any(|(a, b)| rules_meet(a, b))
+pub(crate) fn may_both_match(a: &Entry, b: &Entry) -> bool {
+    share_a_rule(a, b)
         && selectors_meet([&a.namespace_selector, &b.namespace_selector])
         && selectors_meet([&a.object_selector, &b.object_selector])
 }

@@ -25,6 +25,8 @@ pub struct Plan {
 
 pub(crate) struct Wanted {
     pub(crate) object: WebhookConfiguration,
+    /// If `object` has a prefilter: the same without, for a cluster that cannot have one.
+    pub(crate) unfiltered: Option<WebhookConfiguration>,
     /// What the endpoint should say that it runs.
     pub(crate) settings: RunningSettings,
     /// Upstream's entries that may not overlap it.
@@ -53,18 +55,26 @@ impl Plan {
 
         let wanted = instances.iter().map(|instance| {
             let Instance { endpoint, description, .. } = instance;
-            let mut entries = entries(instance, &left_out);
-            for (entry, hook) in entries.iter_mut().zip(description.hooks()) {
-                let name = description.tells_entries_apart().then_some(hook.name.as_str());
-                entry.client_config =
-                    target.client_config(format!("{}{}", endpoint.path, suffix(name)));
-            }
             let settings = RunningSettings::from(&instance.settings);
-            let mut object =
-                WebhookConfiguration::new(kind_of(endpoint.stage), endpoint.name, entries);
-            object.set_annotation(SETTINGS_ANNOTATION, Some(settings.digest.to_string()));
+            let object = |hooks: &[Hook]| {
+                let mut entries = entries(instance, hooks, &left_out);
+                for (entry, hook) in entries.iter_mut().zip(hooks) {
+                    let suffix = suffix(description.entry_in_address(&hook.name));
+                    entry.client_config =
+                        target.client_config(format!("{}{suffix}", endpoint.path));
+                }
+                let mut object =
+                    WebhookConfiguration::new(kind_of(endpoint.stage), endpoint.name, entries);
+                object.set_annotation(SETTINGS_ANNOTATION, Some(settings.digest.to_string()));
+                object
+            };
+            let (object, unfiltered) = match instance.prefiltered_hooks() {
+                Some(hooks) => (object(&hooks), Some(object(description.hooks()))),
+                None => (object(description.hooks()), None),
+            };
             Wanted {
                 object,
+                unfiltered,
                 settings,
                 replaces: description.replaced().to_vec(),
                 remainders: description.remainders().to_vec(),
@@ -125,9 +135,9 @@ pub(crate) fn left_out(include_kube_system: bool, server_namespace: Option<&str>
     names.into_iter().flatten().map(str::to_owned).collect()
 }
 
-/// An endpoint's entries, without their addresses.
-pub(crate) fn entries(instance: &Instance, left_out: &[String]) -> Vec<Entry> {
-    let hooks = instance.description.hooks().iter().cloned();
+/// The entries for an endpoint's `hooks`, without their addresses.
+pub(crate) fn entries(instance: &Instance, hooks: &[Hook], left_out: &[String]) -> Vec<Entry> {
+    let hooks = hooks.iter().cloned();
     hooks.map(|hook| entry(hook.except_namespaces(left_out.to_vec()), instance)).collect()
 }
 

@@ -9,6 +9,7 @@ use crate::change::{Change, Event, Outcome};
 use crate::error::Error;
 use crate::object::WebhookConfiguration;
 use crate::plan::Plan;
+use crate::prefilter::{self, Obstacle};
 use crate::store::{Mode, Store};
 use crate::unregister::delete_ours;
 use crate::{overlap, probe, route, settings};
@@ -36,10 +37,20 @@ pub async fn register(
     // It also fills in the apiserver's defaults, without which nothing would compare as unchanged.
     let may_replace = |current: &WebhookConfiguration| check_name(store, plan, current);
     let mut defaulted = Vec::new();
-    for wanted in &plan.wanted {
-        let tried = apply(store, &wanted.object, &stored, may_replace, Mode::DryRun).await?;
-        let webhooks = tried.object.webhooks;
-        defaulted.push(WebhookConfiguration { webhooks, ..wanted.object.clone() });
+    for (wanted, probe) in plan.wanted.iter().zip(&probes) {
+        let dry_run = async |object| {
+            apply(store, object, &stored, may_replace, Mode::DryRun).await.map(|it| it.object)
+        };
+        let mut tried = dry_run(&wanted.object).await;
+        if let Some(unfiltered) = &wanted.unfiltered
+            && let Some(obstacle) = known_obstacle(plan, &wanted.object, probe, &stored)
+                .or_else(|| prefilter::obstacle_in_dry_run(&wanted.object, tried.as_ref()))
+        {
+            tried = Ok(dry_run(unfiltered).await?);
+            let endpoint = unfiltered.endpoint();
+            report(Event::Warning(format!("{endpoint} gets no prefilter, because {obstacle}")));
+        }
+        defaulted.push(WebhookConfiguration { webhooks: tried?.webhooks, ..wanted.object.clone() });
     }
     for wanted in &defaulted {
         report(apply(store, wanted, &stored, may_replace, Mode::Lasting).await?.into());
@@ -103,6 +114,19 @@ fn check(
         warnings.push(format!("this cluster was registered as {old}, and will now be {new}"));
     }
     if refusals.is_empty() { Ok(warnings) } else { Err(Error::Refused(refusals)) }
+}
+
+/// What is known, without a dry run, to keep `object` from having its prefilter.
+fn known_obstacle(
+    plan: &Plan,
+    object: &WebhookConfiguration,
+    probe: &probe::Outcome,
+    stored: &[WebhookConfiguration],
+) -> Option<Obstacle> {
+    if probe.as_ref().is_ok_and(|passed| passed.settings.is_none()) {
+        return Some(Obstacle::OldEndpoint);
+    }
+    prefilter::later_mutator(object, stored.iter().chain(plan.wanted.iter().map(|it| &it.object)))
 }
 
 /// Two names for one cluster would replace each other's hooks, and the laxer settings could win.

@@ -33,8 +33,9 @@ pub(crate) fn refusal(
     let Some(running) = running else {
         // The only other evidence is what was registered by someone who may have had the file.
         let current = stored.iter().find(|it| it.is_ours() && it.is(&wanted.object))?;
-        let differences = drift::in_entries(current, &wanted.object.webhooks);
-        return (!differences.is_empty()).then(|| {
+        let mut forms = wanted.unfiltered.iter().chain([&wanted.object]);
+        let is_same = forms.any(|form| drift::in_entries(current, &form.webhooks).is_empty());
+        return (!is_same).then(|| {
             format!(
                 "{endpoint} is too old to say which settings it runs, and the defaults would \
                  change its hooks. {PASS_THE_FILE}, or else run `ravelin unregister` first"

@@ -5,15 +5,16 @@ use serde::Serialize;
 use shared::Instance;
 use shared::callers::Digest;
 use shared::config::ClusterConfig;
+use shared::description::Hook;
 use shared::probe::Fault;
 
-use crate::drift;
 use crate::error::Error;
 use crate::object::{SETTINGS_ANNOTATION, WebhookConfiguration, kind_of};
 use crate::probe::{self, Passed};
 use crate::store::Store;
 use crate::suspension::{Suspension, is_entry_suspended};
 use crate::tokens::redact;
+use crate::{drift, prefilter};
 
 /// What Ravelin has in one cluster.
 #[derive(Debug)]
@@ -43,6 +44,8 @@ pub struct Registered {
     pub registered_settings: Option<Digest>,
     /// Each way in which it differs from what the configuration calls for.
     pub differences: Vec<String>,
+    /// What is amiss with its prefilter, although the registration guards the cluster.
+    pub prefilter_warning: Option<String>,
     /// What came of its probe.
     pub probe: Probe,
 }
@@ -90,38 +93,65 @@ pub async fn status(
             Err(error) if error.is_stopped() => return Err(error),
             Err(error) => Probe::NotRun(error),
         };
-        let differences = expected.map(|expected| differences(store, object, expected, is_old));
-        registered.push(describe(store, object, differences.unwrap_or_default(), probe));
+        let drift = expected.map(|expected| compare(store, object, &stored, expected, is_old));
+        registered.push(describe(store, object, drift.unwrap_or_default(), probe));
     }
     let probes = stored.iter().filter(|it| it.is_probe()).map(ToString::to_string).collect();
     Ok(Status { registered, probes })
 }
 
-fn differences(
+#[derive(Default)]
+struct Drift {
+    differences: Vec<String>,
+    prefilter_warning: Option<String>,
+}
+
+fn compare(
     store: &Store,
     object: &WebhookConfiguration,
+    stored: &[WebhookConfiguration],
     (cluster, instances): (&ClusterConfig, &[Instance]),
     drops_match_conditions: bool,
-) -> Vec<String> {
+) -> Drift {
+    let only = |difference| Drift { differences: vec![difference], prefilter_warning: None };
     let Some(instance) = instances.iter().find(|it| it.endpoint.name == object.endpoint()) else {
-        return vec!["the configuration does not turn it on".to_owned()];
+        return only("the configuration does not turn it on".to_owned());
     };
     let kind = kind_of(instance.endpoint.stage);
     if object.kind != kind {
-        return vec![format!("it is a {} where the configuration calls for a {kind}", object.kind)];
+        return only(format!("it is a {} where the configuration calls for a {kind}", object.kind));
     }
     // An apiserver of 1.27 keeps them if a feature gate is on.
     let are_dropped =
         drops_match_conditions && object.webhooks.iter().all(|it| it.match_conditions.is_none());
+    let from = |hooks: &[Hook]| drift::from_hooks(object, instance, hooks, are_dropped);
+    let unfiltered = from(instance.description.hooks());
+    let prefiltered = instance.prefiltered_hooks().map(|hooks| from(&hooks));
+
+    // Both forms are right, so the registration is compared with the one that it is closer to.
+    let later_mutator = prefilter::later_mutator(object, stored);
+    let (in_entries, prefilter_warning) = match prefiltered {
+        None => (unfiltered, None),
+        Some(prefiltered) if prefiltered.len() <= unfiltered.len() && !unfiltered.is_empty() => (
+            prefiltered,
+            later_mutator.map(|it| format!("it should have no prefilter, because {it}")),
+        ),
+        Some(_) if later_mutator.is_some() => (unfiltered, None),
+        Some(_) => {
+            let warning = "it is registered without its prefilter, so the apiserver calls it, and \
+                           needs it to be up, even where it has nothing to do";
+            (unfiltered, Some(warning.to_owned()))
+        }
+    };
     let mut differences = drift::in_addresses(object, cluster, instance, store.endpoints());
-    differences.extend(drift::from_instance(object, instance, are_dropped));
-    differences
+    differences.extend(in_entries);
+    Drift { differences, prefilter_warning }
 }
 
 fn describe(
     store: &Store,
     object: &WebhookConfiguration,
-    differences: Vec<String>,
+    Drift { differences, prefilter_warning }: Drift,
     probe: Probe,
 ) -> Registered {
     let hooks = object.webhooks.iter().map(|entry| RegisteredHook {
@@ -138,6 +168,7 @@ fn describe(
         suspension: Suspension::of(object),
         registered_settings: object.annotation(SETTINGS_ANNOTATION).and_then(Digest::parse),
         differences,
+        prefilter_warning,
         probe,
     }
 }

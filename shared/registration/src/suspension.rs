@@ -6,7 +6,7 @@
 use serde::Serialize;
 use shared::description::LabelSelectorRequirement;
 
-use crate::object::{Entry, WebhookConfiguration};
+use crate::object::{Entry, WebhookConfiguration, share_a_rule};
 
 const LABEL: &str = "ravelin/suspended";
 const BY: &str = "ravelin/suspended-by";
@@ -57,19 +57,38 @@ pub(crate) fn set(
     object
 }
 
-/// `next` with each entry in the state that it has in `model`. An entry that `model` lacks is
-/// suspended if any there is, so that no deployment ends a suspension.
+/// `next` with each entry suspended if one of its predecessors in `model` is, so that no deployment
+/// ends a suspension, or begins one.
 pub(crate) fn carry_over(
     mut next: WebhookConfiguration,
     model: Option<&WebhookConfiguration>,
 ) -> WebhookConfiguration {
     let suspension = model.and_then(Suspension::of);
-    for entry in &mut next.webhooks {
-        let same = model.iter().flat_map(|it| &it.webhooks).find(|it| it.name == entry.name);
-        set_entry(entry, same.map_or(suspension.is_some(), is_entry_suspended));
-    }
+    let stored = model.map_or(&[][..], |model| &model.webhooks);
+    let was_suspended =
+        |entry| predecessors(entry, &next.webhooks, stored).into_iter().any(is_entry_suspended);
+    let states: Vec<_> = next.webhooks.iter().map(was_suspended).collect();
+    next.webhooks.iter_mut().zip(states).for_each(|(entry, state)| set_entry(entry, state));
     suspension.filter(|_| is_suspended(&next)).unwrap_or_default().record(&mut next);
     next
+}
+
+/// The entries of `stored` whose requests `entry`, one of `next`, takes over.
+///
+/// Those are the one of its name, and any `<prefix>.<its name>` that is merged into it. For a new
+/// name they are those with a rule in common, and failing that all.
+fn predecessors<'a>(entry: &Entry, next: &[Entry], stored: &'a [Entry]) -> Vec<&'a Entry> {
+    let is_merged = |old: &Entry| {
+        old.name.ends_with(&format!(".{}", entry.name))
+            && next.iter().all(|other| other.name != old.name)
+            && share_a_rule(old, entry)
+    };
+    let found: Vec<_> = if stored.iter().any(|old| old.name == entry.name) {
+        stored.iter().filter(|old| old.name == entry.name || is_merged(old)).collect()
+    } else {
+        stored.iter().filter(|old| share_a_rule(old, entry)).collect()
+    };
+    if found.is_empty() { stored.iter().collect() } else { found }
 }
 
 pub(crate) fn set_entry(entry: &mut Entry, suspended: bool) {

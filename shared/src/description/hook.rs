@@ -92,6 +92,24 @@ impl Hook {
         self
     }
 
+    /// Narrows it to the requests for which a CEL expression holds.
+    #[cfg(feature = "unstable")]
+    pub fn only_if(mut self, name: &str, expression: impl ToString) -> Self {
+        let (name, expression) = (name.to_owned(), expression.to_string());
+        self.match_conditions.push(MatchCondition { name, expression });
+        self
+    }
+
+    /// Narrows it to the namespaces whose label `key` meets a selector's `operator`.
+    #[cfg(feature = "unstable")]
+    pub fn only_in_namespaces(mut self, key: &str, operator: &str, values: Vec<String>) -> Self {
+        let (key, operator) = (key.to_owned(), operator.to_owned());
+        let values = Some(values).filter(|values| !values.is_empty());
+        let requirements = self.namespace_selector.match_expressions.get_or_insert_default();
+        requirements.push(LabelSelectorRequirement { key, operator, values });
+        self
+    }
+
     /// Leaves these namespaces out.
     pub fn except_namespaces(mut self, names: impl IntoIterator<Item = String>) -> Self {
         let requirements = self.namespace_selector.match_expressions.get_or_insert_default();

@@ -37,7 +37,8 @@ pub struct Description {
     /// Whether it has effects that its rights do not show, such as calls to other services. That
     /// counts as writing.
     pub has_outside_effects: bool,
-    pub(crate) tells_entries_apart: bool,
+    tells_entries_apart: bool,
+    shared_entry_name: Option<&'static str>,
     pub(crate) only_warns: bool,
     replaces: Vec<&'static str>,
     remainders: Vec<Remainder>,
@@ -73,6 +74,11 @@ impl Description {
         self.rights.push(Right { verbs, resource, namespace: Some(namespace.to_owned()) });
         self
     }
+
+    /// Whether the endpoint is served at an address that names `entry`.
+    pub(crate) fn answers_as(&self, entry: &str) -> bool {
+        self.tells_entries_apart || self.shared_entry_name == Some(entry)
+    }
 }
 
 #[cfg(feature = "unstable")]
@@ -82,6 +88,12 @@ impl Description {
     pub fn hooks_told_apart(mut self, hooks: impl IntoIterator<Item = Hook>) -> Self {
         self.hooks.extend(hooks);
         Self { tells_entries_apart: true, ..self }
+    }
+
+    /// Has the URL of each entry named `<prefix>.<name>` carry `name`, for
+    /// [`Context::entry`](crate::Context::entry). The other entries keep the plain address.
+    pub fn telling_apart(self, name: &'static str) -> Self {
+        Self { shared_entry_name: Some(name), ..self }
     }
 
     /// Says whether the section is `warnOnly`. If it is, the hooks added so far fail open, and no
@@ -137,9 +149,12 @@ impl Description {
         &self.rights
     }
 
-    /// Whether each entry's URL names it.
-    pub fn tells_entries_apart(&self) -> bool {
-        self.tells_entries_apart
+    /// The name that the URL of the hook named `hook` carries, if any.
+    pub fn entry_in_address<'a>(&self, hook: &'a str) -> Option<&'a str> {
+        if self.tells_entries_apart {
+            return Some(hook);
+        }
+        hook.split_once('.').map(|(_, name)| name).filter(|name| self.answers_as(name))
     }
 
     /// Names of upstream's webhook entries that do the same job, and must not run beside it.

@@ -106,7 +106,7 @@ impl Routes {
         }
         let instance = served.instances.iter().find(|i| i.endpoint.name == endpoint.name);
         let instance = instance.ok_or_else(not_found)?;
-        if entry.is_some() && !instance.description.tells_entries_apart {
+        if entry.is_some_and(|entry| !instance.description.answers_as(entry)) {
             return Err(forbidden());
         }
         Ok(Route {

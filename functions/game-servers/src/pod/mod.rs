@@ -76,6 +76,16 @@ impl Webhook for GameServerPod {
         }
     }
 
+    /// A pod without a network type is changed only at its creation, or to lose its trace.
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
+        let has_work = format!(
+            "request.operation == 'CREATE' || [object != null ? object : oldObject].exists(pod, \
+             has(pod.metadata.annotations) && {keys}.exists(key, key in pod.metadata.annotations))",
+            keys = json!([NETWORK_TYPE, TRACE_PARENT]),
+        );
+        Some(hooks.iter().map(|hook| hook.clone().only_if("may-have-work", &has_work)).collect())
+    }
+
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Mutation, Failure> {
         Ok(self.admit(request, context).await.unwrap_or_else(|it| Verdict::deny(it).into()))
     }

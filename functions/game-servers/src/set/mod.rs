@@ -41,6 +41,13 @@ impl Webhook for GameServerSet {
         Description::default().hook(hook).replaces("vgameserverset.kb.io")
     }
 
+    /// An update that leaves the spec alone can only be warned of its reserved ids.
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
+        let has_work = "request.operation != 'UPDATE' || !has(object.spec) || !has(oldObject.spec) \
+                        || has(object.spec.reserveGameServerIds) || object.spec != oldObject.spec";
+        Some(hooks.iter().map(|hook| hook.clone().only_if("may-have-work", has_work)).collect())
+    }
+
     async fn review(&self, request: &Request, _: &Context<'_>) -> Result<Verdict, Failure> {
         Ok(self.decide(request).unwrap_or_else(Verdict::deny))
     }

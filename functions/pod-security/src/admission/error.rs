@@ -4,11 +4,12 @@ use std::error::Error;
 
 use shared::cluster::ClusterError;
 use shared::quote::Quoted;
-use shared::{Failure, Request, Status, Verdict};
+use shared::{Context, Failure, Request, Status, Verdict};
 
 use super::decode::DecodeError;
 use super::metrics;
 use super::request_kind::RequestKind;
+use crate::prefilter::ADVISORY;
 
 /// Why a request was not evaluated. It displays as the user sees it, without the cause.
 #[derive(Debug, thiserror::Error)]
@@ -23,9 +24,14 @@ pub(super) enum ReviewError {
 }
 
 impl ReviewError {
-    /// A workload is let through, because each of its pods is checked later.
-    pub(super) fn into_verdict(self, request: &Request) -> Verdict {
+    /// A workload is let through, because each of its pods is checked later. So is a pod that the
+    /// apiserver has found that nothing can refuse, unless the fault is the pod's own.
+    pub(super) fn into_verdict(self, request: &Request, context: &Context) -> Verdict {
+        let only_warns = context.entry() == Some(ADVISORY) && !matches!(self, Self::Decode(_));
         let verdict = match RequestKind::of(request) {
+            RequestKind::Pod if only_warns => Verdict::allow()
+                .warn(format!("PodSecurity could not check this pod for warnings: {self}"))
+                .count(metrics::fatal_error(request)),
             RequestKind::Pod => Verdict::deny(self.status()).count(metrics::fatal_error(request)),
             RequestKind::Namespace => Verdict::deny(self.status()),
             RequestKind::Workload => Verdict::allow().count(metrics::fatal_error(request)),

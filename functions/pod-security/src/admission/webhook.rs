@@ -13,6 +13,7 @@ use super::error::ReviewError;
 use super::lookup::LabelCache;
 use super::request_kind::RequestKind;
 use super::{metrics, namespaces, pods, workloads};
+use crate::prefilter::{self, ADVISORY, ENFORCING};
 use crate::settings::{self, Settings};
 
 /// The `pod-security` endpoint.
@@ -48,12 +49,13 @@ impl Webhook for PodSecurity {
         let hook =
             |name| Hook::new(name).except_namespaces(self.settings.exemptions.namespaces.clone());
         let enforce =
-            hook("enforce").on(writes, "v1", &["namespaces", "pods", "pods/ephemeralcontainers"]);
-        let mut advisory = on_workloads(hook("advisory"));
+            hook(ENFORCING).on(writes, "v1", &["namespaces", "pods", "pods/ephemeralcontainers"]);
+        let mut advisory = on_workloads(hook(ADVISORY));
         advisory.fail_closed = false;
         Description::default()
             .hook(enforce)
             .hook(advisory)
+            .telling_apart(ADVISORY)
             .warn_only(self.settings.warn_only)
             .needs(&["get"], Resource::NAMESPACES)
             .needs(&["list"], Resource::PODS)
@@ -61,6 +63,11 @@ impl Webhook for PodSecurity {
             .replaces("advisory.pod-security-webhook.kubernetes.io")
             .with_initial_series(metrics::initial_series())
             .with_exception_ends(self.settings.exceptions.iter().filter_map(Exception::end))
+    }
+
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
+        let [enforcing, advisory] = hooks else { return None };
+        self.settings.prefilter.then(|| prefilter::hooks(&self.settings, enforcing, advisory))
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {
@@ -72,11 +79,12 @@ impl Webhook for PodSecurity {
                 workloads::review(settings, label_cache, request, context).await
             }
         };
-        Ok(settings.apply_warn_only(outcome.unwrap_or_else(|error| error.into_verdict(request))))
+        let verdict = outcome.unwrap_or_else(|error| error.into_verdict(request, context));
+        Ok(settings.apply_warn_only(verdict))
     }
 
-    fn on_failure(&self, request: &Request, _: &Context, failure: Failure) -> Verdict {
-        self.settings.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request))
+    fn on_failure(&self, request: &Request, context: &Context, failure: Failure) -> Verdict {
+        self.settings.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request, context))
     }
 }
 

@@ -1,8 +1,10 @@
 //! Privilege escalation: each container must set `allowPrivilegeEscalation` to false.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, container_contexts};
 use super::wording::{Wording, containers};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Restricted,
     replaces: None,
     revisions: &[since(8, find), since(25, find).unless(Pod::is_windows)],
+    surely,
     word,
 };
 
@@ -24,6 +27,12 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
             None => Some(subject.lacks(FIELD)),
         })
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let field = "context.allowPrivilegeEscalation";
+    let is_false = Cel::all([Cel::has(field), Cel::term(format!("{field} == false"))]);
+    vec![Clause::context_required(), Clause::ContainerContext(is_false)]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -4,8 +4,10 @@
 //! `Localhost`. The annotations that came before it may be empty, `runtime/default` or `localhost/*`.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject, all_contexts};
 use super::wording::{Wording, annotations, plural, quoted, values, who};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -14,11 +16,13 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
 const FIELD: &str = "securityContext.appArmorProfile.type";
 const ANNOTATION_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
+const PROFILES: [&str; 2] = ["", "runtime/default"];
 
 fn find(pod: &Pod) -> Vec<Finding<'_>> {
     let fields = all_contexts(pod).filter_map(|(subject, context)| {
@@ -35,7 +39,12 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
 }
 
 fn confines(profile: &str) -> bool {
-    matches!(profile, "" | "runtime/default") || profile.starts_with("localhost/")
+    PROFILES.contains(&profile) || profile.starts_with("localhost/")
+}
+
+fn surely() -> Vec<Clause> {
+    let is_meant = Cel::term(format!("key.startsWith('{ANNOTATION_PREFIX}')"));
+    vec![Clause::confines("appArmorProfile"), Clause::profile_annotations(is_meant, &PROFILES)]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -1,8 +1,10 @@
 //! Capabilities: a container may add only those that runtimes grant by default, less `NET_RAW`.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, container_contexts};
 use super::wording::{Wording, containers, quoted, values};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -43,6 +46,16 @@ pub(super) fn added_beyond<'a>(
         let forbidden = context.capabilities.added().filter(move |name| !allowed.contains(name));
         forbidden.map(move |name| subject.sets(FIELD, name))
     })
+}
+
+fn surely() -> Vec<Clause> {
+    let adds_allowed = surely_adds_only(ALLOWED);
+    vec![Clause::ContainerContext(Cel::if_set("context.capabilities", adds_allowed))]
+}
+
+/// For a `context` that has capabilities.
+pub(super) fn surely_adds_only(allowed: &[&str]) -> Cel {
+    Cel::each("context.capabilities.add", "name", Cel::one_of("name", allowed))
 }
 
 pub(super) fn word(findings: &[Finding]) -> Wording {

@@ -1,5 +1,6 @@
 //! What a check is made of.
 
+use super::clause::Clause;
 use super::finding::Finding;
 use super::wording::Wording;
 use crate::pod::Pod;
@@ -16,6 +17,8 @@ pub struct Check {
     pub(super) replaces: Option<&'static Check>,
     /// The revisions, oldest first. One never changes once its release is out.
     pub(super) revisions: &'static [Revision],
+    /// What shows an apiserver that every revision finds nothing. No verdict rests on it.
+    pub(super) surely: fn() -> Vec<Clause>,
     pub(super) word: fn(&[Finding]) -> Wording,
 }
 

@@ -13,7 +13,7 @@ use crate::policy::Level;
 pub(crate) const UNSET: &str = "unset";
 
 impl Check {
-    fn control(&self) -> &'static str {
+    pub(super) fn control(&self) -> &'static str {
         self.id.split_once('_').map_or(self.id, |(control, _level)| control)
     }
 }

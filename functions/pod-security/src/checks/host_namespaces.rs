@@ -1,8 +1,10 @@
 //! Host namespaces: `hostNetwork`, `hostPID` and `hostIPC` may not be true.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject};
 use super::wording::{Wording, joined};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -21,6 +24,11 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         .filter(|&(_, is_shared)| is_shared)
         .map(|(field, _)| Subject::Pod.sets(field, "true"))
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let fields = ["spec.hostNetwork", "spec.hostPID", "spec.hostIPC"];
+    fields.map(|field| Clause::Spec(!Cel::has(field))).into()
 }
 
 fn word(findings: &[Finding]) -> Wording {

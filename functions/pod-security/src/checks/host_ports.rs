@@ -1,8 +1,10 @@
 //! Host ports: a container's `ports[].hostPort` may only be 0.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject};
 use super::wording::{Wording, containers, joined, plural, values};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -20,6 +23,10 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         ports.map(|port| Subject::Container(container).sets("ports.hostPort", port.to_string()))
     });
     findings.collect()
+}
+
+fn surely() -> Vec<Clause> {
+    vec![Clause::Container(Cel::each("container.ports", "port", !Cel::has("port.hostPort")))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

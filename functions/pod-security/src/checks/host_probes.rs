@@ -1,8 +1,10 @@
 //! Probes and lifecycle hooks may not name a `host`, which the kubelet would call from the node.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject};
 use super::wording::{Wording, containers, plural, quoted, values};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(34, find)],
+    surely,
     word,
 };
 
@@ -30,6 +33,19 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         }
     }
     findings
+}
+
+fn surely() -> Vec<Clause> {
+    let has_no_host = |handler: &str| {
+        let targets = ["httpGet", "tcpSocket"].map(|kind| {
+            let target = format!("container.{handler}.{kind}");
+            Cel::if_set(&target, !Cel::has(&format!("{target}.host")))
+        });
+        Cel::if_set(&format!("container.{handler}"), Cel::all(targets))
+    };
+    let probes = Cel::all(["livenessProbe", "readinessProbe", "startupProbe"].map(has_no_host));
+    let hooks = Cel::all(["lifecycle.postStart", "lifecycle.preStop"].map(has_no_host));
+    vec![Clause::Container(probes), Clause::Container(Cel::if_set("container.lifecycle", hooks))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -12,9 +12,11 @@
 
 mod affected;
 mod check;
+mod clause;
 pub(crate) mod control;
 mod finding;
 mod registry;
+pub(crate) mod surely;
 mod violation;
 pub(crate) mod wording;
 

@@ -1,8 +1,10 @@
 //! Privileged containers: there may be none.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, container_contexts};
 use super::wording::{Wording, containers};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -21,6 +24,11 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         .filter(|(_, context)| context.privileged)
         .map(|(subject, _)| subject.sets(FIELD, "true"))
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let is_false = Cel::term("context.privileged == false");
+    vec![Clause::ContainerContext(Cel::if_set("context.privileged", is_false))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -1,8 +1,10 @@
 //! `/proc` mount type: a container's `procMount` may only be `Default`.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, container_contexts};
 use super::wording::{Wording, containers, quoted, values};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find), since(35, find).unless(Pod::has_user_namespace)],
+    surely,
     word,
 };
 
@@ -22,6 +25,11 @@ pub(super) fn find(pod: &Pod) -> Vec<Finding<'_>> {
         Some(subject.sets(FIELD, mount))
     });
     findings.collect()
+}
+
+pub(super) fn surely() -> Vec<Clause> {
+    let is_default = Cel::term("context.procMount == 'Default'");
+    vec![Clause::ContainerContext(Cel::if_set("context.procMount", is_default))]
 }
 
 pub(super) fn word(findings: &[Finding]) -> Wording {

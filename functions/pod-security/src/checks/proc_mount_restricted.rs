@@ -9,5 +9,6 @@ pub(super) static CHECK: Check = Check {
     level: Level::Restricted,
     replaces: Some(&proc_mount::CHECK),
     revisions: &[since(35, proc_mount::find)],
+    surely: proc_mount::surely,
     word: proc_mount::word,
 };

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject};
 use super::host_path_volumes;
 use super::wording::{Wording, plural, quoted, volumes};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -14,6 +16,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Restricted,
     replaces: Some(&host_path_volumes::CHECK),
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -63,6 +66,14 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         Subject::Volume(volume).sets(source, &volume.host_path)
     });
     findings.collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let is_of_type = |source| {
+        let source = format!("volume.{source}");
+        Cel::all([Cel::has(&source), Cel::term(format!("{source} != null"))])
+    };
+    vec![Clause::Volume(Cel::any(ALLOWED.iter().map(is_of_type)))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -1,8 +1,10 @@
 //! Running as non-root: `runAsNonRoot` is nowhere false, and true for the pod or each container.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject, all_contexts};
 use super::wording::{Wording, containers, set_and_missing, who};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Restricted,
     replaces: None,
     revisions: &[since(0, find), since(35, find).unless(Pod::has_user_namespace)],
+    surely,
     word,
 };
 
@@ -25,6 +28,11 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
             _ => None,
         })
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let is_true = Cel::if_set("context.runAsNonRoot", Cel::term("context.runAsNonRoot == true"));
+    vec![Clause::required_or_inherited("runAsNonRoot"), Clause::AnyContext(is_true)]
 }
 
 fn word(findings: &[Finding]) -> Wording {

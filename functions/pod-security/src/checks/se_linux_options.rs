@@ -1,8 +1,10 @@
 //! SELinux: neither the pod nor a container may set a user or a role, or any but a container type.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, all_contexts};
 use super::wording::{Wording, joined, plural, quoted, values, who};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -14,6 +16,7 @@ pub(super) static CHECK: Check = Check {
         since(0, |pod| find(pod, &[TYPES_1_0])),
         since(31, |pod| find(pod, &[TYPES_1_0, TYPES_1_31])),
     ],
+    surely,
     word,
 };
 
@@ -38,6 +41,16 @@ fn find<'a>(pod: &'a Pod, types: &[&[&str]]) -> Vec<Finding<'a>> {
         }
     }
     findings
+}
+
+fn surely() -> Vec<Clause> {
+    let r#type = "context.seLinuxOptions.type";
+    let holds = Cel::all([
+        !Cel::has("context.seLinuxOptions.user"),
+        !Cel::has("context.seLinuxOptions.role"),
+        Cel::if_set(r#type, Cel::one_of(r#type, TYPES_1_0)),
+    ]);
+    vec![Clause::AnyContext(Cel::if_set("context.seLinuxOptions", holds))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -5,8 +5,10 @@
 //! `docker/default` or `localhost/*`.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject, all_contexts};
 use super::wording::{Wording, annotations, joined, plural, quoted, values, who};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -15,21 +17,21 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find_annotations), since(19, find_fields)],
+    surely,
     word,
 };
 
 pub(super) const FIELD: &str = "securityContext.seccompProfile.type";
 pub(crate) const POD_SECCOMP_ANNOTATION: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub(crate) const CONTAINER_SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
+const PROFILES: [&str; 2] = ["runtime/default", "docker/default"];
 
 fn find_annotations(pod: &Pod) -> Vec<Finding<'_>> {
     let applies = |key: &str| match key.strip_prefix(CONTAINER_SECCOMP_PREFIX) {
         Some(name) => pod.containers().any(|container| container.name == name),
         None => key == POD_SECCOMP_ANNOTATION,
     };
-    let confines = |profile: &str| {
-        matches!(profile, "runtime/default" | "docker/default") || profile.starts_with("localhost/")
-    };
+    let confines = |profile: &str| PROFILES.contains(&profile) || profile.starts_with("localhost/");
     let found =
         pod.metadata.annotations.iter().filter(|(key, value)| !confines(value) && applies(key));
     found.map(|(key, value)| Subject::Annotation(key).sets("", value)).collect()
@@ -41,6 +43,14 @@ pub(super) fn find_fields(pod: &Pod) -> Vec<Finding<'_>> {
         Some(subject.sets(FIELD, &profile.r#type))
     });
     findings.collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let is_meant = Cel::any([
+        Cel::one_of("key", &[POD_SECCOMP_ANNOTATION]),
+        Cel::term(format!("key.startsWith('{CONTAINER_SECCOMP_PREFIX}')")),
+    ]);
+    vec![Clause::confines("seccompProfile"), Clause::profile_annotations(is_meant, &PROFILES)]
 }
 
 pub(super) fn word(findings: &[Finding]) -> Wording {

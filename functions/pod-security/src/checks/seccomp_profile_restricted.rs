@@ -1,6 +1,7 @@
 //! Seccomp: besides the baseline rule, each container needs a profile, its own or the pod's.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, container_contexts};
 use super::seccomp_profile_baseline::{self, FIELD};
 use super::wording::{Wording, containers, set_and_missing};
@@ -12,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Restricted,
     replaces: Some(&seccomp_profile_baseline::CHECK),
     revisions: &[since(19, find), since(25, find).unless(Pod::is_windows)],
+    surely,
     word,
 };
 
@@ -23,6 +25,10 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         findings.extend(unset.map(|(subject, _)| subject.lacks(FIELD)));
     }
     findings
+}
+
+fn surely() -> Vec<Clause> {
+    vec![Clause::required_or_inherited("seccompProfile"), Clause::confines("seccompProfile")]
 }
 
 fn word(findings: &[Finding]) -> Wording {

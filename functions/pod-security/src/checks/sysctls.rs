@@ -1,8 +1,10 @@
 //! Sysctls: a pod may set only those that cannot affect other pods or the node.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, Subject};
 use super::wording::{Wording, joined};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::{Level, Release};
 
@@ -17,6 +19,7 @@ pub(super) static CHECK: Check = Check {
         since(32, find::<32>),
         since(37, find::<37>),
     ],
+    surely,
     word,
 };
 
@@ -46,6 +49,13 @@ fn find<const RELEASE: Release>(pod: &Pod) -> Vec<Finding<'_>> {
     forbidden
         .map(|sysctl| Subject::Pod.sets("securityContext.sysctls.name", &sysctl.name))
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let always = ALLOWED.iter().filter(|(since, _)| *since == 0);
+    let is_safe = Cel::one_of("sysctl.name", &always.map(|(_, name)| name).collect::<Vec<_>>());
+    let are_safe = Cel::each("spec.securityContext.sysctls", "sysctl", is_safe);
+    vec![Clause::Spec(Cel::if_set("spec.securityContext", are_safe))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

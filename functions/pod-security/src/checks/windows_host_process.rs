@@ -1,8 +1,10 @@
 //! HostProcess: neither the pod nor a container may run as a process of a Windows host.
 
 use super::check::{Check, since};
+use super::clause::Clause;
 use super::finding::{Finding, all_contexts};
 use super::wording::{Wording, who};
+use crate::cel::Cel;
 use crate::pod::Pod;
 use crate::policy::Level;
 
@@ -11,6 +13,7 @@ pub(super) static CHECK: Check = Check {
     level: Level::Baseline,
     replaces: None,
     revisions: &[since(0, find)],
+    surely,
     word,
 };
 
@@ -21,6 +24,12 @@ fn find(pod: &Pod) -> Vec<Finding<'_>> {
         .filter(|(_, context)| context.windows_options.host_process)
         .map(|(subject, _)| subject.sets(FIELD, "true"))
         .collect()
+}
+
+fn surely() -> Vec<Clause> {
+    let field = "context.windowsOptions.hostProcess";
+    let is_false = Cel::if_set(field, Cel::term(format!("{field} == false")));
+    vec![Clause::AnyContext(Cel::if_set("context.windowsOptions", is_false))]
 }
 
 fn word(findings: &[Finding]) -> Wording {

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use shared::Status;
 use shared::patch::{Edit, WrongShape};
 
-use crate::checks::{CONTAINER_SECCOMP_PREFIX, POD_SECCOMP_ANNOTATION, Subject, wording};
+use crate::cel::Cel;
+use crate::checks::{CONTAINER_SECCOMP_PREFIX, POD_SECCOMP_ANNOTATION, Subject, surely, wording};
 use crate::evaluator::Evaluator;
 use crate::pod::{Container, Pod};
 use crate::policy::{Level, Policy, Version};
@@ -42,6 +43,12 @@ pub(super) fn new_containers(
     Ok(unset_fields(fix, &mut evaluator, &pod, stored, object)?)
 }
 
+/// True of an `object` only if there is nothing to fill in. It assumes `runAsNonRoot`, so that it
+/// stays true when the registration lags behind that setting.
+pub(super) fn surely_changes_nothing() -> Cel {
+    surely::passes_controls(|control| safe_default(control, true).is_some(), "object")
+}
+
 /// Windows has none of these settings, and a mirror pod only reports what a kubelet already runs.
 fn is_skipped(pod: &Pod, object: &Value) -> bool {
     let contexts = pod.containers().map(|container| &container.security_context);
@@ -63,7 +70,9 @@ fn unset_fields(
     let stored: HashSet<_> = stored.containers().map(|container| &container.name).collect();
     let mut changes = Vec::new();
     for violation in evaluator.violations(pod, restricted) {
-        let Some(SafeDefault { value, is_safe }) = safe_default(fix, violation.control()) else {
+        let Some(SafeDefault { value, is_safe }) =
+            safe_default(violation.control(), fix.run_as_non_root)
+        else {
             continue;
         };
         let mut filled = Vec::new();
@@ -99,13 +108,13 @@ struct SafeDefault {
     is_safe: fn(&Pod, &Container) -> bool,
 }
 
-fn safe_default(fix: &FixSettings, control: &str) -> Option<SafeDefault> {
+fn safe_default(control: &str, run_as_non_root: bool) -> Option<SafeDefault> {
     Some(match control {
         "allowPrivilegeEscalation" => {
             SafeDefault { value: json!(false), is_safe: may_forbid_escalation }
         }
         "capabilities" => SafeDefault { value: json!(["ALL"]), is_safe: may_drop_all },
-        "runAsNonRoot" if fix.run_as_non_root => {
+        "runAsNonRoot" if run_as_non_root => {
             SafeDefault { value: json!(true), is_safe: may_forbid_root }
         }
         "seccompProfile" => SafeDefault { value: json!("RuntimeDefault"), is_safe: may_confine },

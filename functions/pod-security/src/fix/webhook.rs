@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use shared::config::{ConfigError, Section, UpstreamFormat};
-use shared::description::{Description, Hook, LabelSelectorRequirement, MatchCondition};
+use shared::description::{Description, Hook};
 use shared::pattern::Namespaces;
 use shared::review::Operation::{Create, Update};
 use shared::selector::NAME_LABEL;
 use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
+use super::fill;
 use super::request::{Fixed, apply};
 use crate::settings::{self, Settings};
 
@@ -48,11 +49,18 @@ impl Webhook for PodSecurityFix {
         // Reinvocation reaches the sidecars that later mutators add.
         hook.reinvoke = true;
         if let Some(fix) = &self.settings.fix {
-            limit_to_namespaces(&mut hook, &fix.namespaces);
+            hook = limited_to(hook, &fix.namespaces);
         }
         Description::default()
             .hook(hook.except_namespaces(self.settings.exemptions.namespaces.clone()))
             .warn_only(self.settings.warn_only)
+    }
+
+    fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
+        self.settings.prefilter.then(|| {
+            let may_change = !fill::surely_changes_nothing();
+            hooks.iter().map(|hook| hook.clone().only_if("may-lack-fields", &may_change)).collect()
+        })
     }
 
     async fn review(&self, request: &Request, _: &Context<'_>) -> Result<Mutation, Failure> {
@@ -87,18 +95,12 @@ fn warn_of(Fixed { changes, .. }: &Fixed) -> Verdict {
 }
 
 /// Keeps the apiserver from calling for other namespaces.
-fn limit_to_namespaces(hook: &mut Hook, namespaces: &Namespaces) {
+fn limited_to(hook: Hook, namespaces: &Namespaces) -> Hook {
     match namespaces.exact() {
-        Some(names) => {
-            hook.namespace_selector.match_expressions = Some(vec![LabelSelectorRequirement {
-                key: NAME_LABEL.to_owned(),
-                operator: "In".to_owned(),
-                values: Some(names),
-            }]);
+        Some(names) => hook.only_in_namespaces(NAME_LABEL, "In", names),
+        None => {
+            let is_chosen = format!("request.namespace.matches('{}')", namespaces.regex());
+            hook.only_if("chosen-namespaces", is_chosen)
         }
-        None => hook.match_conditions.push(MatchCondition {
-            name: "chosen-namespaces".to_owned(),
-            expression: format!("request.namespace.matches('{}')", namespaces.regex()),
-        }),
     }
 }
