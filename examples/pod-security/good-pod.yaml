@@ -1,4 +1,4 @@
-# Passes every level at every version, so the function admits it without asking the cluster.
+# Passes every level at every version, so the apiserver admits it without a call.
 apiVersion: v1
 kind: Pod
 metadata:

@@ -142,6 +142,11 @@ impl Cluster {
         &self.url
     }
 
+    /// The apiserver's process id.
+    pub fn apiserver_id(&self) -> u32 {
+        self.apiserver.id()
+    }
+
     /// The authority behind the apiserver's certificate.
     pub fn ca_file(&self) -> &Path {
         &self.certificates.ca_file

@@ -10,12 +10,14 @@
 
 mod compliant;
 mod container;
+mod faults;
 mod pod;
 mod policy;
 mod workload;
 
 use serde_json::{Value, json};
 
+pub use faults::pods_with_one_fault;
 pub use workload::{WORKLOAD_KINDS, workload};
 
 /// A source of random objects. The same seed gives the same sequence.

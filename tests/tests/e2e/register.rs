@@ -82,10 +82,13 @@ fn a_function_is_registered_once_and_unregistered() {
     let registration = cluster.registration();
     assert_eq!(cluster.snapshot(), std::slice::from_ref(&registration), "the probe is gone");
     assert_eq!(registration["metadata"]["labels"]["app.kubernetes.io/managed-by"], "ravelin");
-    let client = json!({
-        "url": format!("{}/pod-security", function.url()),
-        "caBundle": BASE64_STANDARD.encode(scratch::read(function.ca_file())),
-    });
+    let client = |suffix| {
+        json!({
+            "url": format!("{}/pod-security{suffix}", function.url()),
+            "caBundle": BASE64_STANDARD.encode(scratch::read(function.ca_file())),
+        })
+    };
+    let (plain, advisory) = (client(""), client("/default.advisory"));
     let hooks = registration["webhooks"].as_array().unwrap().iter();
     let hooks: Vec<_> = hooks
         .map(|hook| json!([hook["name"], hook["failurePolicy"], hook["clientConfig"]]))
@@ -93,8 +96,13 @@ fn a_function_is_registered_once_and_unregistered() {
     assert_eq!(
         hooks,
         [
-            json!([ENFORCE_HOOK, "Fail", client]),
-            json!(["advisory.pod-security.ravelin", "Ignore", client])
+            json!([ENFORCE_HOOK, "Fail", plain]),
+            json!([BASELINE_HOOK, "Fail", plain]),
+            json!(["baseline.advisory.pod-security.ravelin", "Ignore", advisory]),
+            json!(["privileged.advisory.pod-security.ravelin", "Ignore", advisory]),
+            json!(["unlabelled.advisory.pod-security.ravelin", "Ignore", advisory]),
+            json!(["namespaces.enforce.pod-security.ravelin", "Fail", plain]),
+            json!(["advisory.pod-security.ravelin", "Ignore", plain]),
         ]
     );
 
@@ -125,7 +133,7 @@ fn a_controllers_pods_are_refused_and_its_author_is_warned() {
         replica_set["status"]["conditions"][0]["message"].as_str().map(str::to_owned)
     });
     assert!(
-        failure.starts_with(&denied_by(ENFORCE_HOOK)) && failure.ends_with(PRIVILEGED),
+        failure.starts_with(&denied_by(BASELINE_HOOK)) && failure.ends_with(PRIVILEGED),
         "{failure}"
     );
 }

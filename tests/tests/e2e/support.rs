@@ -11,6 +11,8 @@ use harness::{Cluster, Environment, Moto, generate, scratch, wait};
 use serde_json::{Value, json};
 
 pub const ENFORCE_HOOK: &str = "enforce.pod-security.ravelin";
+/// The hook that refuses in a namespace labelled `baseline`.
+pub const BASELINE_HOOK: &str = "baseline.enforce.pod-security.ravelin";
 pub const REGISTRATION: &str = "ravelin-pod-security";
 pub const VALIDATING: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
@@ -45,7 +47,7 @@ impl TestCluster {
     #[track_caller]
     pub fn await_guarded(&self) {
         let namespace = self.baseline_namespace();
-        let expected = format!("{}{}", denied_by(ENFORCE_HOOK), violation());
+        let expected = format!("{}{}", denied_by(BASELINE_HOOK), violation());
         wait::until("the webhook refuses a privileged pod", || {
             self.try_privileged_pod(&namespace).json()["message"] == expected
         });
@@ -126,4 +128,11 @@ pub fn from_secret(kubeconfig: &Path) -> Environment {
 /// What the apiserver puts before a hook's denial.
 pub fn denied_by(hook: &str) -> String {
     format!(r#"admission webhook "{hook}" denied the request: "#)
+}
+
+/// Pod Security's own words in a denial by any of its hooks that fail closed.
+pub fn enforced_denial(message: &str) -> Option<&str> {
+    let (hook, words) =
+        message.strip_prefix("admission webhook ")?.split_once(" denied the request: ")?;
+    hook.trim_matches('"').ends_with(ENFORCE_HOOK).then_some(words)
 }

@@ -12,6 +12,7 @@ async fn conformance_every_fixture_gets_upstreams_verdict() {
     let file =
         std::fs::File::open(Path::new(&folder).join("pod-security-fixtures.jsonl.gz")).unwrap();
     let (webhook, mut count) = (webhook(json!({})), 0);
+    let (enforcing_entries, mut spared) = (prefilter::Enforcing::new(), 0);
     for line in BufReader::new(flate2::read::GzDecoder::new(file)).lines() {
         let mut fixture: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let mut pod = fixture["pod"].take();
@@ -23,6 +24,7 @@ async fn conformance_every_fixture_gets_upstreams_verdict() {
                 volume["emptyDir"] = json!({});
             }
         }
+        spared += enforcing_entries.assert_sound(&pod);
         let [level, version] = ["level", "version"].map(|key| fixture[key].as_str().unwrap());
         let verdict = Lookup::of(enforcing(level, version))
             .review(&webhook, &Review::create("shop", pod))
@@ -36,4 +38,5 @@ async fn conformance_every_fixture_gets_upstreams_verdict() {
         count += 1;
     }
     assert_eq!(count, 4537);
+    assert!(spared > 1000, "{spared}");
 }

@@ -7,6 +7,7 @@ mod exceptions;
 mod existing_pods;
 mod floors;
 mod messages;
+mod prefilter;
 mod settings;
 mod skipped_lookup;
 mod warn_only;

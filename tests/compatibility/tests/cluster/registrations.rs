@@ -42,6 +42,21 @@ fn assert_each_endpoint_is(outcome: &str, output: Output) {
     }
 }
 
+/// Registering adds one match condition to the game servers' hooks, and writes no other object.
+/// Pod Security gets no prefilter, because `everything.yaml` has it look up every pod.
+#[track_caller]
+fn assert_only_gained_prefilters(before: &Value, cluster: &Cluster) {
+    let mut after = registered(cluster);
+    for name in ["ravelin-game-server-pod", "ravelin-game-server-set"] {
+        let hook = after[name]["webhooks"][0].as_object_mut().expect("it has a hook");
+        let conditions = hook["matchConditions"].as_array_mut().expect("it has conditions");
+        assert_eq!(conditions.pop().expect("it has one")["name"], "may-have-work");
+        hook.retain(|_, value| *value != json!([]));
+        after[name]["metadata"] = before[name]["metadata"].clone();
+    }
+    assert_eq!(after, *before);
+}
+
 #[track_caller]
 fn await_privileged_pod_gets(cluster: &Cluster, status: u16) {
     wait::until(&format!("a privileged pod gets HTTP {status}"), || {
@@ -56,14 +71,6 @@ fn every_command_understands_them() {
     let server = serve_everything(cluster.admin_kubeconfig()).start();
     let list = stored_for(&server, "registrations");
     create(&cluster, &list);
-    let before = registered(&cluster);
-
-    let token = scratch::file("path-token", format!("{PATH_TOKEN}\n"));
-    let files = [scratch::text(server.ca_file()), scratch::text(&token)];
-    let register =
-        ["register", "--url", server.url(), "--ca-file", files[0], "--token-file", files[1]];
-    assert_each_endpoint_is("unchanged", for_prod(&cluster, &register));
-    assert_eq!(registered(&cluster), before);
 
     let status = for_prod(&cluster, &["status"]).success();
     for (_, path) in ENDPOINTS {
@@ -76,6 +83,16 @@ fn every_command_understands_them() {
     assert_eq!(differences("resumed", &by_name(&list), &registered(&cluster)), [""; 0]);
     assert_each_endpoint_is("deleted", for_prod(&cluster, &["unregister"]));
     assert_eq!(registered(&cluster), json!({}));
+
+    create(&cluster, &list);
+    let before = registered(&cluster);
+    let token = scratch::file("path-token", format!("{PATH_TOKEN}\n"));
+    let files = [scratch::text(server.ca_file()), scratch::text(&token)];
+    let register =
+        ["register", "--url", server.url(), "--ca-file", files[0], "--token-file", files[1]];
+    for_prod(&cluster, &register).success();
+    assert_only_gained_prefilters(&before, &cluster);
+    assert_each_endpoint_is("unchanged", for_prod(&cluster, &register));
 }
 
 #[test]
@@ -146,7 +163,7 @@ fn the_registrar_takes_over_a_stacks_resources_and_secrets() {
         assert_eq!(outcome, ["SUCCESS", "cluster/prod"], "{answer}");
     };
     send("Update");
-    assert_eq!(registered(&cluster), before);
+    assert_only_gained_prefilters(&before, &cluster);
     send("Delete");
     assert_eq!(registered(&cluster), json!({}));
 }

@@ -20,7 +20,7 @@ const CONCURRENT_CREATIONS: usize = 500;
 
 const UNCHECKED: &str = "unchecked";
 const BUILT_IN: &str = "built-in";
-const CONFIGURATIONS: &str =
+pub const CONFIGURATIONS: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 
 pub fn run(binaries: &Binaries) {
@@ -89,7 +89,8 @@ fn start_cluster(exempt: &[&str]) -> Cluster {
     Cluster::start_with(&options.configure_plugin("PodSecurity", &plugin))
 }
 
-fn entry(namespace: &str, client_config: &Value) -> Value {
+/// A hook that calls `client_config` for every pod of one namespace.
+pub fn entry(namespace: &str, client_config: &Value) -> Value {
     json!({
         "name": format!("{namespace}.example.com"),
         "clientConfig": client_config,

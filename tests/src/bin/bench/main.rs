@@ -15,6 +15,7 @@ mod markdown;
 mod namespaces;
 mod peer;
 mod plugin;
+mod prefilter;
 mod program;
 mod sizes;
 mod statistics;
@@ -55,6 +56,7 @@ struct Arguments {
 enum Part {
     Peer,
     Latency,
+    Prefilter,
     Namespaces,
     Sizes,
     Growth,
@@ -90,6 +92,7 @@ fn main() {
                 chart.iter().for_each(|file| scratch::write(file, chart::draw(&comparisons)));
             }
             Part::Latency => latency::run(&binaries),
+            Part::Prefilter => prefilter::run(&binaries),
             Part::Namespaces => namespaces::run(&binaries),
             Part::Sizes => sizes::run(&binaries),
             Part::Growth => growth::run(&binaries),

@@ -12,6 +12,8 @@ const SECRET: &str = "ravelin/kubeconfig";
 /// The running components.
 pub struct Components {
     functions: Vec<LambdaWatch>,
+    /// The binary and the configuration of each function that was deployed alone.
+    deployed: Vec<(String, String)>,
     moto: Moto,
     /// The cluster to guard.
     pub cluster: Cluster,
@@ -24,7 +26,7 @@ impl Components {
         step("Starting a control plane, with its built-in Pod Security plugin off");
         let cluster = Cluster::start();
         step("Starting moto, in place of AWS Secrets Manager");
-        Self { functions: Vec::new(), moto: Moto::start(), cluster }
+        Self { functions: Vec::new(), deployed: Vec::new(), moto: Moto::start(), cluster }
     }
 
     /// Applies the CRDs that stand in for an operator's.
@@ -36,6 +38,26 @@ impl Components {
     /// Gives the function `binary` its rights and its secret, runs it, and registers it.
     pub fn deploy(&mut self, binary: &str, config: &str) {
         self.store_secret(config);
+        self.deployed.push((binary.to_owned(), config.to_owned()));
+        self.run_and_register(binary, config);
+    }
+
+    /// Stops every function, and leaves its registration.
+    pub fn stop_functions(&mut self) {
+        step("Stopping the function, and its gateway with it");
+        self.functions.clear();
+    }
+
+    /// Undoes [`stop_functions`](Self::stop_functions), if the demo has ended with that.
+    pub fn end_outage(&mut self) {
+        if self.functions.is_empty() {
+            for (binary, config) in self.deployed.clone() {
+                self.run_and_register(&binary, &config);
+            }
+        }
+    }
+
+    fn run_and_register(&mut self, binary: &str, config: &str) {
         let function = self.run_function(binary, config);
         step("Registering it by URL");
         print!("{}", self.register(&function, &["--config", config]));

@@ -47,6 +47,9 @@ fn main() -> ExitCode {
     run(|| {
         let mut components = Components::start();
         demo(&mut components);
+        if keep {
+            components.end_outage();
+        }
         FINISHED.store(true, Ordering::SeqCst);
         if keep {
             components.invite();

@@ -1,4 +1,4 @@
-//! Pod Security: a good pod is admitted, and a privileged one refused.
+//! Pod Security: a good pod is admitted, and a privileged one refused, even in an outage.
 
 use harness::{generate, wait};
 
@@ -32,4 +32,18 @@ pub fn run(components: &mut Components) {
 
     step("The function logged its decision");
     components.show_decisions("privileged");
+
+    components.stop_functions();
+    let create = |file: &str| components.kubectl(&["create", "-f", file]);
+
+    step("In the outage, a good pod is still admitted: the apiserver needs no call to see that");
+    components.kubectl(&["delete", "pod", "good", "ordinary"]).success();
+    create("examples/pod-security/good-pod.yaml").success();
+
+    step("So is an ordinary pod, without its warning");
+    create("examples/pod-security/ordinary-pod.yaml").success();
+
+    step("And a privileged pod is still refused");
+    let error = create("examples/pod-security/privileged-pod.yaml").failure(1);
+    assert!(error.contains("failed calling webhook"), "it was not the outage that refused the pod");
 }

@@ -56,6 +56,9 @@ fn an_endpoint_too_old_to_say_is_refused_only_if_its_hooks_would_change() {
     for outcome in ["created", "unchanged"] {
         let output = register(&[]);
         assert_mentions(&output.stderr, "warning: pod-security is too old to say");
+        // It would refuse the address of an advisory hook.
+        assert_mentions(&output.stderr, "pod-security gets no prefilter, because it is too old");
+        assert_eq!(cluster.registration()["webhooks"].as_array().unwrap().len(), 2);
         assert_eq!(output.success(), format!("{VALIDATOR} {outcome}\n"));
     }
     register(&["--config", scratch::text(&deployment.config)]).success();

@@ -26,7 +26,8 @@ const JSON: &[&str] = &["status", "--output", "json"];
 #[test]
 fn it_compares_the_settings_that_run_with_the_file() {
     let cluster = exclusive_cluster();
-    let mut deployment = Deployment::start(&cluster, json!({"podSecurity": {}})).registered();
+    let sections = json!({"podSecurity": {"prefilter": false}});
+    let mut deployment = Deployment::start(&cluster, sections).registered();
     let (mut healthy, _) = report(&deployment.run(JSON));
     assert!(healthy["endpoints"][0]["probeMilliseconds"].take().is_u64());
     let hook = |name, policy| json!({"name": name, "failurePolicy": policy, "suspended": false});
@@ -45,7 +46,8 @@ fn it_compares_the_settings_that_run_with_the_file() {
     );
 
     // The hooks for this file are the very same.
-    deployment.config = pod_security_config(json!({"defaults": {"enforce": "restricted"}}));
+    let other = json!({"prefilter": false, "defaults": {"enforce": "restricted"}});
+    deployment.config = pod_security_config(other);
     let (drifted, findings) = report(&deployment.run(JSON));
     assert_eq!(drifted["endpoints"][0]["settings"], "different");
     assert_eq!(findings, ["problem settings: it runs other settings than the configuration's"]);
@@ -60,10 +62,12 @@ fn every_edit_of_a_registration_is_drift() {
     let cluster = exclusive_cluster();
     let deployment = Deployment::start(&cluster, json!({"podSecurity": {}})).registered();
     let (path, original) = (format!("{VALIDATING}/{REGISTRATION}"), cluster.registration());
-    let [enforce, advisory] = [0, 1].map(|index| original["webhooks"][index].clone());
+    let hooks = original["webhooks"].as_array().unwrap();
+    let [enforce, between @ .., advisory] = &hooks[..] else { panic!("{original}") };
+    let around = |first: &Value, last: &[Value]| json!([&[first.clone()], between, last].concat());
     let selector = json!({"matchLabels": {"checked": "yes"}});
-    let edited = |edit| json!([merged(enforce.clone(), edit), advisory]);
-    let second = |edit| json!([enforce, merged(advisory.clone(), edit)]);
+    let edited = |edit| around(&merged(enforce.clone(), edit), &[advisory.clone()]);
+    let second = |edit| around(enforce, &[merged(advisory.clone(), edit)]);
     let extra = merged(advisory.clone(), json!({"name": "extra.pod-security.ravelin"}));
     for (hooks, expected) in [
         (edited(json!({"rules": advisory["rules"]})), "in its rules"),
@@ -83,7 +87,7 @@ fn every_edit_of_a_registration_is_drift() {
             "another address",
         ),
         (second(json!({"clientConfig": {"caBundle": null}})), "another caBundle"),
-        (json!([enforce, advisory, extra]), "the configuration has no such hook"),
+        (around(enforce, &[advisory.clone(), extra]), "the configuration has no such hook"),
     ] {
         cluster.api().patch(&path, &json!({"webhooks": hooks})).success();
         let (_, findings) = report(&deployment.run(JSON));

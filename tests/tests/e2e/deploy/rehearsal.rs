@@ -33,7 +33,7 @@ fn try_privileged_pod(stack: &Rehearsal) -> Value {
 }
 
 fn refusal() -> String {
-    format!("{}{}", denied_by(ENFORCE_HOOK), violation())
+    format!("{}{}", denied_by(BASELINE_HOOK), violation())
 }
 
 /// Runs `change`, while Ravelin itself must refuse each privileged pod of a steady stream.

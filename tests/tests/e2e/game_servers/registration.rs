@@ -131,3 +131,41 @@ fn the_registration_declares_its_writes_and_the_role_confines_the_ledgers() {
         assert_eq!(cluster.kubectl(&arguments).stdout.trim(), expected, "{question}");
     }
 }
+
+#[test]
+fn an_outage_stops_only_the_requests_that_the_webhooks_may_have_work_in() {
+    let cluster = TestCluster::start();
+    game::prepare(&cluster, &game::example("crds.yaml"));
+    let (api, namespace) = (cluster.api(), cluster.namespace(&[]));
+    let set = game::set(NODE_PORT, &[]);
+    let [networked, mut plain, mut traced] =
+        [0, 1, 2].map(|ordinal| GamePod::of(&cluster, &namespace, &set, ordinal));
+    plain.manifest["metadata"]["annotations"] = Value::Null;
+    traced.manifest["metadata"]["annotations"] = json!({"game.kruise.io/traceparent": "a"});
+    for pod in [&networked, &plain, &traced] {
+        pod.create().success();
+    }
+    let sets = game::collection(&namespace, "gameserversets");
+    let reserving =
+        json!({"metadata": {"name": "reserving"}, "spec": {"reserveGameServerIds": [1]}});
+    api.post(&sets, &set).success();
+    api.post(&sets, &merged(set, reserving)).success();
+
+    let config = config_file(json!({"gameServers": {}}));
+    let server = Server::on(cluster.admin_kubeconfig()).config(&config).start();
+    let flags = ["--config", scratch::text(&config)];
+    cli::register(cluster.admin_kubeconfig(), server.url(), server.ca_file(), &flags).success();
+    drop(server);
+
+    let update = |path: &str, patch: &Value| api.patch(&format!("{path}?dryRun=All"), patch).status;
+    let (label, scale) =
+        (json!({"metadata": {"labels": {"a": "b"}}}), json!({"spec": {"replicas": 9}}));
+    wait::until("both hooks are called", || {
+        [update(&networked.path("pods"), &label), update(&format!("{sets}/gs"), &scale)] == [500; 2]
+    });
+    assert_eq!(update(&format!("{sets}/gs"), &label), 200);
+    assert_eq!(update(&format!("{sets}/reserving"), &label), 500);
+    assert_eq!([&plain, &traced].map(|pod| update(&pod.path("pods"), &label)), [200, 500]);
+    assert_eq!([&plain, &networked].map(|pod| api.delete(&pod.path("pods")).status), [200, 500]);
+    assert_eq!(plain.create().status, 500, "a GameServer may override a new pod");
+}

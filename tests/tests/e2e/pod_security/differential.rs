@@ -4,7 +4,7 @@
 //! Set `RAVELIN_TEST_SEED` to try other cases.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use harness::api::{Api, collection_of};
@@ -41,7 +41,7 @@ enum Release {
 #[test]
 fn the_function_agrees_with_the_builtin_plugin() {
     let cluster = exclusive_cluster();
-    let config = ravelin_config();
+    let config = pod_security_config(ravelin_settings());
     let function =
         LambdaWatch::start("pod-security", &from_secret(&cluster.reader).config(&config));
     let flags = ["--config", scratch::text(&config)];
@@ -50,9 +50,10 @@ fn the_function_agrees_with_the_builtin_plugin() {
 }
 
 #[test]
-fn serve_agrees_with_the_builtin_plugin() {
+fn serve_without_the_prefilter_agrees_with_the_builtin_plugin() {
     let cluster = exclusive_cluster();
-    let _server = serve(&cluster, &cluster.reader, &ravelin_config());
+    let config = pod_security_config(merged(ravelin_settings(), json!({"prefilter": false})));
+    let _server = serve(&cluster, &cluster.reader, &config);
     Comparison::new([reference(), &cluster], Release::Current, 2).run(Lookups::Always);
 }
 
@@ -87,13 +88,12 @@ fn settings() -> Value {
     })
 }
 
-fn ravelin_config() -> PathBuf {
-    let mut section = settings();
-    section["newestVersion"] = json!("v1.34");
-    pod_security_config(section)
+pub(super) fn ravelin_settings() -> Value {
+    merged(settings(), json!({"newestVersion": "v1.34"}))
 }
 
-fn reference() -> &'static Cluster {
+/// The cluster with the built-in plugin.
+pub(super) fn reference() -> &'static Cluster {
     static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
         let options = Options { builtin_pod_security: true, audit: true, ..Options::default() };
         with_plugin(options, "v1", settings())
@@ -117,12 +117,12 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn of(answer: &Response, prefix: &str, release: Release) -> Self {
+    fn of(answer: &Response, release: Release) -> Self {
         let mut denial = Value::Null;
         if answer.status >= 300 {
             denial = answer.json();
             let message = text(&denial["message"]);
-            denial["message"] = json!(message.strip_prefix(prefix).unwrap_or(message));
+            denial["message"] = json!(enforced_denial(message).unwrap_or(message));
         }
         let (code, warnings) = (answer.status, answer.warnings());
         match release {
@@ -213,13 +213,13 @@ impl<'a> Comparison<'a> {
     fn compare(&mut self, kind: &str, path: &str, body: &Value, send: Method) -> &Value {
         let answers = self.clusters.map(|cluster| send(&cluster.api(), path, body));
         let description = format!("{path} with {body}");
-        let expected = Outcome::of(&answers[0], "", self.release);
-        let actual = Outcome::of(&answers[1], &denied_by(ENFORCE_HOOK), self.release);
+        let expected = Outcome::of(&answers[0], self.release);
+        let actual = Outcome::of(&answers[1], self.release);
         assert_eq!(actual, expected, "{description}");
         if !expected.denial.is_null() {
             // Or else validation refused it, on both sides, and nothing was compared.
             let message = text(&answers[1].json()["message"]).to_owned();
-            assert!(message.starts_with(&denied_by(ENFORCE_HOOK)), "{message}: {description}");
+            assert!(enforced_denial(&message).is_some(), "{message}: {description}");
         }
 
         let warned = expected.warnings.iter().any(|warning| warning.contains("PodSecurity"));
@@ -414,10 +414,12 @@ impl<'a> Comparison<'a> {
 }
 
 /// Without the labels, the function cannot name the policy. Nor can it tell that a privileged
-/// namespace would have ended the review before an exempt runtime class was noticed.
+/// namespace would have ended the review before an exempt runtime class was noticed. A pod that
+/// makes no call gets no annotation at all.
 fn differ_by_a_skipped_lookup(expected: &Annotations, actual: &Annotations) -> bool {
-    expected.keys().all(|key| key == "enforce-policy")
-        && actual.iter().all(|(key, value)| key == "exempt" && value == "runtimeClass")
+    let is_exempt = |(key, value): (&String, &String)| key == "exempt" && value == "runtimeClass";
+    expected.iter().all(|it| it.0 == "enforce-policy" || is_exempt(it))
+        && actual.iter().all(is_exempt)
 }
 
 /// Pod Security's annotations on each audited request, without the prefix that names their source.

@@ -4,4 +4,5 @@ mod alpha;
 mod coverage;
 mod differential;
 mod lookups;
+mod prefilter;
 mod settings;

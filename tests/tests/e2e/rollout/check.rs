@@ -128,10 +128,7 @@ fn it_and_a_cluster_both_refuse_a_pod_that_only_the_sidecar_makes_violate() {
         assert!(code == 1 && words.contains(sidecar) && !words.contains("\"app\""), "{report}");
         let denial = wait::for_value("the cluster refuses the pod", || {
             let message = dry_run(&cluster, &namespace, &pod).json()["message"].take();
-            message
-                .as_str()
-                .filter(|it| it.starts_with(&denied_by(ENFORCE_HOOK)))
-                .map(str::to_owned)
+            message.as_str().filter(|it| enforced_denial(it).is_some()).map(str::to_owned)
         });
         assert!(denial.contains(&format!("\"restricted:latest\": {words};")), "{denial}\n{words}");
 

@@ -4,6 +4,8 @@ use harness::{generate, wait};
 
 use super::*;
 
+const FLOOR_HOOK: &str = "floor.enforce.pod-security.ravelin";
+
 #[test]
 fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
     let cluster = exclusive_cluster();
@@ -15,7 +17,7 @@ fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
     }));
     let _server = guard(&cluster, &config);
     let origin = "; this is the namespace's floor, which no label lowers";
-    let expected = format!("{}{}{origin}", denied_by(ENFORCE_HOOK), violation());
+    let expected = format!("{}{}{origin}", denied_by(FLOOR_HOOK), violation());
     wait::until("the floor holds", || {
         cluster.try_privileged_pod(&namespace).json()["message"] == expected
     });
@@ -48,7 +50,7 @@ fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
             .into_iter()
             .find(|event| event["auditID"].as_str() == excused.header("audit-id"))
     });
-    let annotation = |key| &event["annotations"][format!("{ENFORCE_HOOK}/{key}")];
+    let annotation = |key| &event["annotations"][format!("{FLOOR_HOOK}/{key}")];
     assert_eq!(annotation("exceptions"), "exceptions[0] (privileged: why)");
     assert_eq!(annotation("enforce-floor"), "baseline:latest");
 }
