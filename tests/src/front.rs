@@ -10,6 +10,7 @@ use crate::{Cluster, cli};
 #[track_caller]
 pub fn register(
     cluster: &Cluster,
+    flags: &[&str],
     answer: impl Fn(&Request) -> (u16, String) + Send + Sync + 'static,
 ) {
     let certificates = Certificates::generate();
@@ -19,5 +20,5 @@ pub fn register(
         let (status, body) = answer(&request);
         Answer::Http(status, String::new(), body)
     });
-    cli::register(cluster.admin_kubeconfig(), front.url(), &certificates.ca_file, &[]).success();
+    cli::register(cluster.admin_kubeconfig(), front.url(), &certificates.ca_file, flags).success();
 }

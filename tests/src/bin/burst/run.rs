@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use harness::support::common::pod_security_config;
 use harness::throttle::Throttle;
 use harness::{Cluster, Environment, Moto, api, front, generate, scratch, wait};
 use serde_json::{Value, json};
@@ -54,7 +55,11 @@ impl Plan {
         let pool =
             Arc::new(Pool::new(binary.into(), Environment::new().secret(moto.url(), &secret)));
         let served = Arc::clone(&pool);
-        front::register(&cluster, move |request| served.answer(request));
+        // The worst case: every call fails closed, so every throttle reaches a controller.
+        let config = pod_security_config(json!({"prefilter": false}));
+        front::register(&cluster, &["--config", scratch::text(&config)], move |request| {
+            served.answer(request)
+        });
         wait::until("the webhook is called", || {
             let path = format!("/api/v1/namespaces/{violators}/pods?dryRun=All");
             cluster.api().post(&path, &generate::privileged_pod("web")).status == 403

@@ -64,7 +64,7 @@ impl Fixture {
         fixture.store(&fixture.cluster, &fixture.user);
 
         let instance = Arc::downgrade(&fixture.instance);
-        front::register(&fixture.cluster, move |request| {
+        front::register(&fixture.cluster, &[], move |request| {
             let Some(instance) = instance.upgrade() else { return (502, String::new()) };
             let mut instance = instance.lock().expect("the function answers");
             let Response { status, body, .. } = instance.emulator.send(request);
