@@ -38,7 +38,7 @@ pub async fn register(
     let may_replace = |current: &WebhookConfiguration| check_name(store, plan, current);
     let mut defaulted = Vec::new();
     for (wanted, probe) in plan.wanted.iter().zip(&probes) {
-        let dry_run = async |object| {
+        let dry_run = async |object: &WebhookConfiguration| {
             apply(store, object, &stored, may_replace, Mode::DryRun).await.map(|it| it.object)
         };
         let mut tried = dry_run(&wanted.object).await;
