@@ -20,13 +20,13 @@ struct Case {
 
 /// Pods, most of which break some rule, in namespaces of each level at the latest and at old versions.
 fn cases(cluster: &Cluster) -> Vec<Case> {
-    let mut labels = vec![json!({}), json!({ENFORCE: "privileged"})];
-    for level in ["baseline", "restricted"] {
+    let mut labels = vec![json!({})];
+    for level in ["privileged", "baseline", "restricted"] {
         let versions = ["latest", "v1.29", "v1.24", "v1.18"];
         labels.extend(versions.map(|it| json!({ENFORCE: level, format!("{ENFORCE}-version"): it})));
     }
-    let create = |labels| {
-        let name = scratch::unique("outage");
+    let create = |labels: &Value| {
+        let name = scratch::unique(labels[ENFORCE].as_str().unwrap_or("unlabelled"));
         [reference(), cluster].iter().for_each(|side| create_namespace(side, &name, labels));
         name
     };
@@ -48,7 +48,7 @@ fn assert_outage_changes_little(cluster: &Cluster, cases: &[Case], outage: &str)
         let clients: Vec<_> = chunks.map(|cases| scope.spawn(move || client(cases))).collect();
         clients.into_iter().flat_map(|client| client.join().expect("it gets answers")).collect()
     });
-    let (mut good, mut admitted) = (0, 0);
+    let (mut good, mut admitted, mut good_in_privileged) = (0, 0, 0);
     for (Case { namespace, pod, expected }, answer) in cases.iter().zip(answers) {
         if answer.status == 201 {
             assert_eq!(expected.status, 201, "{outage}: admitted in {namespace}: {pod}");
@@ -57,8 +57,10 @@ fn assert_outage_changes_little(cluster: &Cluster, cases: &[Case], outage: &str)
             assert_mentions(&answer.body, &format!("{ENFORCE_HOOK}\\\": failed to call webhook"));
         }
         good += usize::from(expected.status == 201);
+        good_in_privileged += usize::from(namespace.starts_with("privileged"));
     }
     println!("{outage}: {admitted} of {good} good pods admitted, and 0 of {} others", PODS - good);
+    println!("{good_in_privileged} of the good ones were in privileged namespaces");
     assert!(good > PODS / 3 && good < PODS * 3 / 4, "{good}");
     assert!(admitted * 100 > good * 95, "{outage}: {admitted} of {good}");
 }
