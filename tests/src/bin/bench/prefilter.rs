@@ -20,8 +20,8 @@ const UNCHECKED: &str = "unchecked";
 /// Each is a namespace, and all but the last are its label.
 const LEVELS: [&str; 4] = ["restricted", "baseline", "privileged", "unlabelled"];
 
-/// The milliseconds of one creation: its median latency, and the apiserver's mean CPU.
-type Round = [f64; 2];
+/// The milliseconds of one creation, by namespace and then by round.
+type Figures = Vec<Vec<f64>>;
 
 pub fn run(binaries: &Binaries) {
     let cluster = Cluster::start();
@@ -53,14 +53,21 @@ pub fn run(binaries: &Binaries) {
     let (creator, pod) = (Creator::new(&cluster), Case::compliant().manifest());
     let requests: Vec<_> = namespaces.iter().map(|it| creator.request(&pods(it), &pod)).collect();
     let mut client = [creator.connect()];
-    let mut measure = |request: &Vec<u8>| {
+    in_turn(1, &requests, |request| creation::together(&mut client, request, CREATIONS));
+    // Latency can change the namespace with every pod, so that a slow spell hits every row.
+    let times = in_turn(ROUNDS * CREATIONS, &requests, |request| {
+        let (answer, time) = client[0].exchange(request);
+        answer.expect(201);
+        time
+    });
+    let latency = times.iter().map(|times| times.chunks(CREATIONS).map(median).collect()).collect();
+    let cpu = in_turn(ROUNDS, &requests, |request| {
         let before = procfs::cpu_time(cluster.apiserver_id());
-        let times = creation::together(&mut client, request, CREATIONS);
-        let cpu = procfs::cpu_time(cluster.apiserver_id()).saturating_sub(before);
-        [median(&times), cpu.as_secs_f64() * 1e3 / CREATIONS as f64]
-    };
-    in_turn(1, &requests, &mut measure);
-    report(&namespaces, &in_turn(ROUNDS, &requests, measure));
+        creation::together(&mut client, request, CREATIONS);
+        let time = procfs::cpu_time(cluster.apiserver_id()).saturating_sub(before);
+        time.as_secs_f64() * 1e3 / CREATIONS as f64
+    });
+    report(&namespaces, &[latency, cpu]);
 }
 
 /// Registers the prefilter for a server that then stops, so that no call can pass for none.
@@ -77,8 +84,8 @@ fn register_and_stop(binaries: &Binaries, cluster: &Cluster, exempt: &[&str]) {
     output.success();
 }
 
-/// `rounds` are by namespace.
-fn report(namespaces: &[&str], rounds: &[Vec<Round>]) {
+/// `measures` are the median latency and the apiserver's mean CPU.
+fn report(namespaces: &[&str], measures: &[Figures; 2]) {
     markdown::section(
         "The prefilter",
         &format!(
@@ -89,8 +96,9 @@ fn report(namespaces: &[&str], rounds: &[Vec<Round>]) {
         ),
     );
     let added = |namespace: &str, measure: usize| {
+        let rounds = &measures[measure];
         let own = &rounds[namespaces.iter().position(|it| *it == namespace)?];
-        Some(own.iter().zip(&rounds[0]).map(|(a, b)| a[measure] - b[measure]).collect::<Vec<_>>())
+        Some(own.iter().zip(&rounds[0]).map(|(a, b)| a - b).collect::<Vec<_>>())
     };
     let row = |&namespace: &&str| {
         let [latency, cpu] = [0, 1].map(|it| added(namespace, it).expect("it was measured"));

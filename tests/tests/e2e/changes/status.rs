@@ -64,10 +64,11 @@ fn every_edit_of_a_registration_is_drift() {
     let (path, original) = (format!("{VALIDATING}/{REGISTRATION}"), cluster.registration());
     let hooks = original["webhooks"].as_array().unwrap();
     let [enforce, between @ .., advisory] = &hooks[..] else { panic!("{original}") };
-    let around = |first: &Value, last: &[Value]| json!([&[first.clone()], between, last].concat());
+    let around =
+        |first: Value, last: Vec<Value>| json!([vec![first], between.to_vec(), last].concat());
     let selector = json!({"matchLabels": {"checked": "yes"}});
-    let edited = |edit| around(&merged(enforce.clone(), edit), &[advisory.clone()]);
-    let second = |edit| around(enforce, &[merged(advisory.clone(), edit)]);
+    let edited = |edit| around(merged(enforce.clone(), edit), vec![advisory.clone()]);
+    let second = |edit| around(enforce.clone(), vec![merged(advisory.clone(), edit)]);
     let extra = merged(advisory.clone(), json!({"name": "extra.pod-security.ravelin"}));
     for (hooks, expected) in [
         (edited(json!({"rules": advisory["rules"]})), "in its rules"),
@@ -87,7 +88,10 @@ fn every_edit_of_a_registration_is_drift() {
             "another address",
         ),
         (second(json!({"clientConfig": {"caBundle": null}})), "another caBundle"),
-        (around(enforce, &[advisory.clone(), extra]), "the configuration has no such hook"),
+        (
+            around(enforce.clone(), vec![advisory.clone(), extra]),
+            "the configuration has no such hook",
+        ),
     ] {
         cluster.api().patch(&path, &json!({"webhooks": hooks})).success();
         let (_, findings) = report(&deployment.run(JSON));

@@ -32,8 +32,8 @@ fn a_pod_makes_one_call_at_most_which_fails_closed_only_if_it_could_be_refused()
         labels.into_iter().chain([0, 1, 2].map(|level| (Some(LEVELS[level]), Some(level))));
     let mut namespaces = Vec::new();
     for (label, level) in labels {
-        for floor in 0..3 {
-            let name = scratch::unique(&format!("{}-floor", LEVELS[floor]));
+        for (floor, name) in LEVELS.iter().enumerate() {
+            let name = scratch::unique(&format!("{name}-floor"));
             create_namespace(&cluster, &name, &label.map_or(json!({}), |it| json!({ENFORCE: it})));
             namespaces.push((name, level, floor));
         }

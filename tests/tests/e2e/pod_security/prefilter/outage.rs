@@ -9,7 +9,7 @@ use crate::pod_security::differential::{ravelin_settings, reference};
 
 const PODS: usize = 600;
 /// Enough that a hanging gateway is waited for only a few times.
-const CLIENTS: usize = 200;
+const CLIENTS: usize = 300;
 
 /// A pod, and what the built-in plugin makes of it.
 struct Case {

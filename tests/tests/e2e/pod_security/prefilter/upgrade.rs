@@ -48,8 +48,8 @@ fn register_adds_the_prefilter_with_no_moment_unguarded() {
         scope.spawn(|| {
             wait::until("the new hook refuses", || {
                 // The wait pauses between its rounds, so each round is many requests.
-                let last = (0..50).map(|_| refuser().expect("the pod is refused")).last();
-                is_done.load(Ordering::SeqCst) && last.as_deref() == Some(BASELINE_HOOK)
+                let hooks: Vec<_> = (0..50).map(|_| refuser().expect("it is refused")).collect();
+                is_done.load(Ordering::SeqCst) && hooks.iter().all(|hook| hook == BASELINE_HOOK)
             });
         });
         let output = deployment.register();
