@@ -234,7 +234,9 @@ fn an_edited_registration_is_put_right() {
 fn exempt_namespaces_and_kube_system_keep_working_while_the_webhook_is_down() {
     let cluster = exclusive_cluster();
     let (exempt, guarded) = (cluster.baseline_namespace(), cluster.baseline_namespace());
-    let config = pod_security_config(json!({"exemptions": {"namespaces": [exempt]}}));
+    let section =
+        json!({"defaults": {"enforce": "baseline"}, "exemptions": {"namespaces": [exempt]}});
+    let config = pod_security_config(section);
     let config = ["--config", scratch::text(&config)];
     let await_statuses = |expected: [u16; 3]| {
         wait::until(&format!("pods get {expected:?}"), || {

@@ -30,7 +30,7 @@ fn it_registers_itself_by_url_with_its_own_authority() {
 #[test]
 fn it_registers_itself_by_service_and_leaves_its_own_namespace_out() {
     let cluster = exclusive_cluster();
-    let home = cluster.baseline_namespace();
+    let (home, other) = (cluster.baseline_namespace(), cluster.baseline_namespace());
     // The apiserver dials the external name, but expects a certificate for the service's own.
     let spec = json!({"type": "ExternalName", "externalName": "localhost"});
     let service = json!({"metadata": {"name": "guard"}, "spec": spec});
@@ -47,7 +47,7 @@ fn it_registers_itself_by_service_and_leaves_its_own_namespace_out() {
     );
     drop(server);
     cluster.try_privileged_pod(&home).success();
-    assert_eq!(cluster.try_privileged_pod("default").status, 500);
+    assert_eq!(cluster.try_privileged_pod(&other).status, 500);
 }
 
 #[test]

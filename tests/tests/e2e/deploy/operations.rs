@@ -64,9 +64,12 @@ impl<'a> Operator<'a> {
 #[test]
 fn with_the_function_stopped_suspend_lets_pods_in_until_it_is_resumed() {
     let cluster = exclusive_cluster();
+    let namespace = cluster.baseline_namespace();
     let operator = Operator::new(&cluster);
     drop(operator.deploy(&cluster.reader));
-    wait::until("the dead hook stops pods", || cluster.try_privileged_pod("default").status == 500);
+    wait::until("the dead hook stops pods", || {
+        cluster.try_privileged_pod(&namespace).status == 500
+    });
     assert_mentions(&operator.problems(), "connection refused");
 
     let object = format!("validatingwebhookconfiguration/{REGISTRATION}");
@@ -157,6 +160,7 @@ fn status_holds_the_failure_policy_to_warn_only() {
 #[test]
 fn suspend_all_goes_on_past_a_cluster_that_it_cannot_reach() {
     let cluster = exclusive_cluster();
+    let namespace = cluster.baseline_namespace();
     let mut operator = Operator::new(&cluster);
     drop(operator.deploy(&cluster.reader));
     operator.config = config_file(
@@ -175,7 +179,7 @@ fn suspend_all_goes_on_past_a_cluster_that_it_cannot_reach() {
     cluster.await_unguarded();
 
     operator.run(&["resume", "--cluster", "prod", "--force"]).success();
-    wait::until("the dead hook is back", || cluster.try_privileged_pod("default").status == 500);
+    wait::until("the dead hook is back", || cluster.try_privileged_pod(&namespace).status == 500);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn conditions_that_the_apiserver_refuses() {
 
 #[test]
 #[ignore = "needs scripts/install-tools old-kubernetes"]
-fn conditions_that_an_old_apiserver_drops() {
+fn conditions_that_the_oldest_apiserver_with_the_plugin_drops() {
     let cluster = Cluster::start_with(&alpha::options(false));
     assert_falls_back(
         &Deployment::start(&cluster, json!({})),
