@@ -6,7 +6,9 @@ use harness::http::Response;
 use harness::identity::{User, kubeconfig_file};
 use harness::process::Signal;
 use harness::relay::Relay;
-use harness::{Cluster, Emulator, Endpoint, Environment, front, generate, procfs, scratch, wait};
+use harness::{
+    Cluster, Emulator, Endpoint, Environment, Review, front, generate, procfs, scratch, wait,
+};
 use rustix::process::{Pid, kill_process};
 use serde_json::{Value, json};
 
@@ -151,7 +153,10 @@ impl Fixture {
     #[track_caller]
     fn assert_compliant_pod_is_admitted(&self) {
         self.create(&generate::restricted_pod(&scratch::unique("compliant"))).success();
+        // The prefilter has spared that call, so the function is asked directly.
         let mut instance = self.instance();
+        let review = Review::create(&self.namespace, generate::restricted_pod("compliant"));
+        assert_allowed(&instance.emulator.review(PATH, &review));
         let pid = instance.pid();
         assert_eq!(*instance.first_pid.get_or_insert(pid), pid, "the function was restarted");
     }
