@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::object::{SETTINGS_ANNOTATION, WebhookConfiguration, kind_of};
 use crate::probe::{self, Passed};
 use crate::store::Store;
-use crate::suspension::{Suspension, is_entry_suspended};
+use crate::suspension::{self, Suspension, is_entry_suspended};
 use crate::tokens::redact;
 use crate::{drift, prefilter};
 
@@ -129,14 +129,15 @@ fn compare(
     let prefiltered = instance.prefiltered_hooks().map(|hooks| from(&hooks));
 
     // Both forms are right, so the registration is compared with the one that it is closer to.
-    let later_mutator = prefilter::later_mutator(object, stored);
+    let later_mutator = prefilter::later_mutator(&suspension::set(object.clone(), None), stored);
     let (in_entries, prefilter_warning) = match prefiltered {
         None => (unfiltered, None),
         Some(prefiltered) if prefiltered.len() <= unfiltered.len() && !unfiltered.is_empty() => (
             prefiltered,
             later_mutator.map(|it| format!("it should have no prefilter, because {it}")),
         ),
-        Some(_) if later_mutator.is_some() => (unfiltered, None),
+        // Registering again would change nothing.
+        Some(_) if later_mutator.is_some() || are_dropped => (unfiltered, None),
         Some(_) => {
             let warning = "it is registered without its prefilter, so the apiserver calls it, and \
                            needs it to be up, even where it has nothing to do";

@@ -12,11 +12,14 @@ use tokio::time::{Instant, timeout_at};
 /// A review up to this size takes little longer than handing it to a thread would.
 pub(super) const MAX_SMALL_REVIEW_BYTES: usize = 64 << 10;
 
-/// Lets large reviews start one at a time, since decoding one takes several times its size.
+/// Lets large reviews start one at a time, since each takes several times its size.
 ///
 /// None starts while an overdue one still computes, so work that does not stop cannot pile up.
 #[derive(Default)]
-pub(super) struct LargeReviews(Arc<Mutex<()>>);
+pub(super) struct LargeReviews {
+    starting: Arc<Mutex<()>>,
+    decoding: Arc<Mutex<()>>,
+}
 
 /// Keeps other large reviews from starting.
 pub(super) struct Permit(OwnedMutexGuard<()>);
@@ -24,7 +27,16 @@ pub(super) struct Permit(OwnedMutexGuard<()>);
 impl LargeReviews {
     /// `None` if others are in the way until `deadline`.
     pub(super) async fn permit(&self, deadline: Instant) -> Option<Permit> {
-        timeout_at(deadline, Arc::clone(&self.0).lock_owned()).await.ok().map(Permit)
+        timeout_at(deadline, Arc::clone(&self.starting).lock_owned()).await.ok().map(Permit)
+    }
+
+    /// Calls `decode` on another thread, one at a time even for reviews that got no permit.
+    pub(super) async fn decode<T: Send + 'static>(
+        &self,
+        decode: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let guard = Arc::clone(&self.decoding).lock_owned().await;
+        joined(spawn_blocking(move || (decode(), guard).0).await)
     }
 }
 
@@ -65,13 +77,6 @@ impl Permit {
     }
 }
 
-/// Calls `compute` on another thread.
-pub(super) async fn on_thread<T: Send + 'static>(
-    compute: impl FnOnce() -> T + Send + 'static,
-) -> T {
-    joined(spawn_blocking(compute).await)
-}
-
 /// A thread's result. One is cancelled only when the runtime ends, and with it whoever waits.
 fn joined<T>(result: Result<T, JoinError>) -> T {
     result.unwrap_or_else(|error| resume_unwind(Box::new(error)))
@@ -83,5 +88,28 @@ struct Woken(Notify);
 impl Wake for Woken {
     fn wake(self: Arc<Self>) {
         self.0.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::time::Duration;
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn no_two_reviews_are_decoded_at_once() {
+        static DECODING: AtomicUsize = AtomicUsize::new(0);
+        let count_others = || {
+            let others = DECODING.fetch_add(1, SeqCst);
+            std::thread::sleep(Duration::from_millis(20));
+            DECODING.fetch_sub(1, SeqCst);
+            others
+        };
+        let reviews = LargeReviews::default();
+        assert_eq!(join_all([(); 4].map(|()| reviews.decode(count_others))).await, [0; 4]);
     }
 }

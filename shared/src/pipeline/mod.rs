@@ -99,7 +99,7 @@ impl Pipeline {
     ) -> Result<(Arc<Review>, Mutation), Status> {
         let permit = self.large_reviews.permit(deadlines.answer).await;
         // Even a review that is overdue by now is decoded, because its answer needs the uid.
-        let review = large::on_thread(|| decode(body)).await?;
+        let review = self.large_reviews.decode(|| decode(body)).await?;
         if let Some(permit) = permit {
             let (route, shared) = (route.clone(), Arc::clone(&review));
             let work = Box::pin(async move { decide(&route, &shared.request, deadlines).await });

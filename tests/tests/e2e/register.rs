@@ -97,7 +97,7 @@ fn a_function_is_registered_once_and_unregistered() {
         hooks,
         [
             json!([ENFORCE_HOOK, "Fail", plain]),
-            json!([BASELINE_HOOK, "Fail", plain]),
+            json!(["restricted.enforce.pod-security.ravelin", "Fail", plain]),
             json!(["baseline.advisory.pod-security.ravelin", "Ignore", advisory]),
             json!(["privileged.advisory.pod-security.ravelin", "Ignore", advisory]),
             json!(["unlabelled.advisory.pod-security.ravelin", "Ignore", advisory]),
@@ -133,7 +133,7 @@ fn a_controllers_pods_are_refused_and_its_author_is_warned() {
         replica_set["status"]["conditions"][0]["message"].as_str().map(str::to_owned)
     });
     assert!(
-        failure.starts_with(&denied_by(BASELINE_HOOK)) && failure.ends_with(PRIVILEGED),
+        failure.starts_with(&denied_by(ENFORCE_HOOK)) && failure.ends_with(PRIVILEGED),
         "{failure}"
     );
 }

@@ -11,8 +11,6 @@ use harness::{Cluster, Environment, Moto, generate, scratch, wait};
 use serde_json::{Value, json};
 
 pub const ENFORCE_HOOK: &str = "enforce.pod-security.ravelin";
-/// The hook that refuses in a namespace labelled `baseline`.
-pub const BASELINE_HOOK: &str = "baseline.enforce.pod-security.ravelin";
 pub const REGISTRATION: &str = "ravelin-pod-security";
 pub const VALIDATING: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
@@ -47,7 +45,7 @@ impl TestCluster {
     #[track_caller]
     pub fn await_guarded(&self) {
         let namespace = self.baseline_namespace();
-        let expected = format!("{}{}", denied_by(BASELINE_HOOK), violation());
+        let expected = format!("{}{}", denied_by(ENFORCE_HOOK), violation());
         wait::until("the webhook refuses a privileged pod", || {
             self.try_privileged_pod(&namespace).json()["message"] == expected
         });

@@ -1,5 +1,7 @@
 //! Reviews pods, the only objects on which the standard is enforced.
 
+use std::collections::HashMap;
+
 use shared::review::Operation;
 use shared::{Context, Request, Verdict};
 
@@ -77,10 +79,10 @@ fn runs_new_code(old: &Pod, new: &Pod) -> bool {
             .map(|container| &container.image)
             .ne(new.iter().map(|container| &container.image))
     };
-    let is_new = |container: &Container| {
-        let same_name = old.spec.ephemeral_containers.iter().find(|old| old.name == container.name);
-        same_name.is_none_or(|old| old.image != container.image)
-    };
+    // In reverse, so that the first of two containers with one name counts.
+    let debuggers = old.spec.ephemeral_containers.iter().rev().map(|it| (&it.name, &it.image));
+    let debuggers: HashMap<_, _> = debuggers.collect();
+    let is_new = |it: &Container| debuggers.get(&it.name) != Some(&&it.image);
     images_differ(&old.spec.containers, &new.spec.containers)
         || images_differ(&old.spec.init_containers, &new.spec.init_containers)
         || new.spec.ephemeral_containers.iter().any(is_new)

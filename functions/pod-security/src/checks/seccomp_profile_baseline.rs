@@ -4,6 +4,9 @@
 //! `Localhost`. Before v1.19 annotations count instead, and may be `runtime/default`,
 //! `docker/default` or `localhost/*`.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::check::{Check, since};
 use super::clause::Clause;
 use super::finding::{Finding, Subject, all_contexts};
@@ -27,8 +30,9 @@ pub(crate) const CONTAINER_SECCOMP_PREFIX: &str = "container.seccomp.security.al
 const PROFILES: [&str; 2] = ["runtime/default", "docker/default"];
 
 fn find_annotations(pod: &Pod) -> Vec<Finding<'_>> {
+    let names = LazyCell::new(|| pod.containers().map(|it| &*it.name).collect::<HashSet<_>>());
     let applies = |key: &str| match key.strip_prefix(CONTAINER_SECCOMP_PREFIX) {
-        Some(name) => pod.containers().any(|container| container.name == name),
+        Some(name) => names.contains(name),
         None => key == POD_SECCOMP_ANNOTATION,
     };
     let confines = |profile: &str| PROFILES.contains(&profile) || profile.starts_with("localhost/");

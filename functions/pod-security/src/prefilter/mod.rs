@@ -1,7 +1,7 @@
 //! Entries with which an apiserver settles by itself the requests that cannot be refused.
 //!
 //! A request matches one entry at most. Every request that could get a denial or a warning in some
-//! namespace still matches one, so entries that lag behind the settings matter only in an outage.
+//! namespace still matches one, so entries that lag behind the settings matter only when a call fails.
 
 mod entry;
 mod namespaces;

@@ -2,7 +2,7 @@
 //!
 //! It goes to one that fails closed if a floor or its namespace's level could refuse it, and
 //! otherwise to one that fails open. An entry costs an apiserver more than its expression does, so
-//! each `enforce` label has entries of its own, which a selector keeps from other namespaces.
+//! selectors keep all but two from any namespace.
 
 use serde_json::json;
 use shared::description::Hook;
@@ -19,9 +19,11 @@ use crate::settings::Settings;
 struct Group {
     name: &'static str,
     level: Level,
-    /// Operators of a selector, each with its values.
-    requirements: Vec<(&'static str, &'static [Level])>,
+    selector: Selector,
 }
+
+/// Requirements on the `enforce` label: each an operator with its values.
+type Selector = Vec<(&'static str, &'static [Level])>;
 
 /// The first entry is the one that refuses most.
 pub(super) fn hooks(settings: &Settings, model: &Hook) -> Vec<Hook> {
@@ -32,22 +34,27 @@ pub(super) fn hooks(settings: &Settings, model: &Hook) -> Vec<Hook> {
         Some(hook.only_if("may-violate", condition))
     };
 
+    // `passed` is the strictest level that the pod surely passes.
+    let floor_allows = |passed| !has_floor_above(settings, passed);
+    let default = settings.defaults.enforce.level;
     let mut hooks = Vec::new();
-    for group in groups(settings.defaults.enforce.level) {
-        // `passed` is the strictest level that the pod surely passes.
-        let floor_allows = |passed| !has_floor_above(settings, passed);
-        let level_refuses = |passed| Cel::Constant(group.level > passed);
-        let name = match group.level {
-            Restricted => ENFORCING.to_owned(),
-            _ => format!("{}.{ENFORCING}", group.name),
-        };
+
+    // An apiserver reads the label anew for each entry. So these two go by the pod, and each covers
+    // every label that refuses it: with an entry for each label, a relabelling could slip between.
+    for (name, taken) in
+        [(ENFORCING.to_owned(), Privileged), (format!("restricted.{ENFORCING}"), Baseline)]
+    {
         let closed = entry(name, &|passed| {
-            Cel::all([level_refuses(passed), !exempt.clone(), floor_allows(passed)])
+            Cel::all([Cel::Constant(passed == taken), !exempt.clone(), floor_allows(passed)])
         });
+        hooks.extend(closed.map(|hook| select(hook, &stricter_than(taken, default))));
+    }
+    for group in groups(default) {
         let open = entry(format!("{}.{ADVISORY}", group.name), &|passed| {
-            Cel::any([exempt.clone(), Cel::all([!level_refuses(passed), floor_allows(passed)])])
+            let level_allows = Cel::Constant(group.level <= passed);
+            Cel::any([exempt.clone(), Cel::all([level_allows, floor_allows(passed)])])
         });
-        hooks.extend(closed.into_iter().chain(open.map(failing_open)).map(|it| group.select(it)));
+        hooks.extend(open.map(|hook| select(failing_open(hook), &group.selector)));
     }
 
     // This entry reads no label, so a namespace cannot slip past its floor by changing one.
@@ -62,29 +69,37 @@ pub(super) fn hooks(settings: &Settings, model: &Hook) -> Vec<Hook> {
     hooks
 }
 
-/// Every namespace is in one group. An invalid label means `restricted`.
+/// The namespaces whose level is above `level`. An invalid label means `restricted`.
+fn stricter_than(level: Level, default: Level) -> Selector {
+    let others: &[Level] =
+        if level == Privileged { &[Privileged] } else { &[Privileged, Baseline] };
+    // `NotIn` also holds where the label is absent.
+    let mut selector = vec![("NotIn", others)];
+    if default <= level {
+        selector.push(("Exists", &[]));
+    }
+    selector
+}
+
+/// Every namespace is in one group.
 fn groups(default: Level) -> Vec<Group> {
-    let group = |level: Level, requirements| Group { name: level.as_str(), level, requirements };
+    let group = |level: Level, selector| Group { name: level.as_str(), level, selector };
     let mut groups = vec![
-        // `NotIn` also holds where the label is absent.
-        group(Restricted, vec![("NotIn", &[Privileged, Baseline])]),
+        group(Restricted, stricter_than(Baseline, default)),
         group(Baseline, vec![("In", &[Baseline])]),
         group(Privileged, vec![("In", &[Privileged])]),
     ];
     if default != Restricted {
-        groups[0].requirements.push(("Exists", &[]));
         groups.push(Group { name: "unlabelled", ..group(default, vec![("DoesNotExist", &[])]) });
     }
     groups
 }
 
-impl Group {
-    fn select(&self, hook: Hook) -> Hook {
-        self.requirements.iter().fold(hook, |hook, (operator, levels)| {
-            let values = levels.iter().map(|level| level.as_str().to_owned()).collect();
-            hook.only_in_namespaces(ENFORCE, operator, values)
-        })
-    }
+fn select(hook: Hook, selector: &Selector) -> Hook {
+    selector.iter().fold(hook, |hook, (operator, levels)| {
+        let values = levels.iter().map(|level| level.as_str().to_owned()).collect();
+        hook.only_in_namespaces(ENFORCE, operator, values)
+    })
 }
 
 /// The condition of an entry, given which of the pods that surely pass only `baseline` it takes,

@@ -58,15 +58,16 @@ impl Enforcing {
     pub(super) fn new() -> Self {
         let condition = |name| Condition::of(&webhook(json!({})), name);
         Self([
-            (Level::Baseline, condition("baseline.enforce")),
-            (Level::Restricted, condition("enforce")),
+            (Level::Baseline, condition("enforce")),
+            (Level::Restricted, condition("restricted.enforce")),
         ])
     }
 
     /// At how many levels `pod` is spared. It must pass those, and all below, at every version.
     #[track_caller]
     pub(super) fn assert_sound(&self, pod: &Value) -> usize {
-        let spared: Vec<_> = self.0.iter().filter(|(_, it)| it.spares(pod)).collect();
+        // A `restricted` namespace has both entries.
+        let spared: Vec<_> = self.0.iter().take_while(|(_, it)| it.spares(pod)).collect();
         if let Some((highest, _)) = spared.last() {
             let view: Pod = serde_json::from_str(&pod.to_string()).unwrap();
             for level in [Level::Baseline, *highest] {
@@ -184,4 +185,16 @@ fn a_floor_whose_pattern_could_end_a_string_is_refused() {
         assert!(error.contains("floors[0].namespaces[0]"), "{error}");
         assert!(error.contains("is not a namespace's name"), "{error}");
     }
+}
+
+/// An apiserver reads the label once for each entry, and it may change in between.
+#[test]
+fn one_entry_takes_a_violating_pod_under_every_label_that_refuses_it() {
+    let webhook = webhook(json!({"defaults": {"enforce": "baseline"}}));
+    let hooks = prefiltered(&webhook).unwrap();
+    let hook = hooks.iter().find(|hook| hook.name == "enforce").unwrap();
+    let key = "pod-security.kubernetes.io/enforce";
+    let unless_privileged = json!([{"key": key, "operator": "NotIn", "values": ["privileged"]}]);
+    assert_eq!(json!(hook.namespace_selector.match_expressions), unless_privileged);
+    assert!(!Condition::of(&webhook, "enforce").spares(&generate::privileged_pod("web")));
 }

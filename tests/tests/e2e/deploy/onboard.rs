@@ -102,7 +102,7 @@ fn a_rotation_under_traffic_drops_no_request_and_retires_the_old_token() {
     cluster.await_guarded();
 
     let (namespace, is_over) = (cluster.baseline_namespace(), AtomicBool::new(false));
-    let refusal = format!("{}{}", denied_by(BASELINE_HOOK), violation());
+    let refusal = format!("{}{}", denied_by(ENFORCE_HOOK), violation());
     let script = start_steps(&checkout, &steps);
     thread::scope(|scope| {
         let traffic = scope.spawn(|| {

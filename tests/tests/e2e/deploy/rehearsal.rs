@@ -29,19 +29,20 @@ fn url(stack: &Rehearsal) -> String {
 
 fn try_privileged_pod(stack: &Rehearsal) -> Value {
     let pods = "/api/v1/namespaces/default/pods?dryRun=All";
-    let mut answer = stack.cluster.api().post(pods, &generate::privileged_pod("web")).json();
-    let message = answer["message"].take();
-    // An upgrade from the release changes which hook refuses.
-    message.as_str().and_then(enforced_denial).map(Value::from).unwrap_or(message)
+    stack.cluster.api().post(pods, &generate::privileged_pod("web")).json()["message"].take()
+}
+
+fn refusal() -> String {
+    format!("{}{}", denied_by(ENFORCE_HOOK), violation())
 }
 
 /// Runs `change`, while Ravelin itself must refuse each privileged pod of a steady stream.
 fn guarded_throughout(stack: &Rehearsal, change: impl FnOnce() + Send) {
-    wait::until("the cluster is guarded", || try_privileged_pod(stack) == violation());
+    wait::until("the cluster is guarded", || try_privileged_pod(stack) == refusal());
     thread::scope(|scope| {
         let change = scope.spawn(change);
         while !change.is_finished() {
-            assert_eq!(try_privileged_pod(stack), violation());
+            assert_eq!(try_privileged_pod(stack), refusal());
             thread::sleep(Duration::from_millis(200));
         }
     });
@@ -197,7 +198,7 @@ fn on_ministack_the_walk_and_the_runbook_work_as_written() {
     assert_mentions(&follow(&stack, "eks.md", 6), "would be denied without warnOnly");
     stack.edit(CONFIG, "    podSecurity: {warnOnly: true} # remove to enforce\n", "");
     follow(&stack, "eks.md", 7);
-    await_answer("the cluster enforces", violation().into());
+    await_answer("the cluster enforces", refusal().into());
 
     let pod = generate::baseline_pod("web");
     let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod["spec"]});
@@ -212,7 +213,7 @@ fn on_ministack_the_walk_and_the_runbook_work_as_written() {
     assert_mentions(&status.success(), "not registered");
     assert_mentions(&follow(&stack, "runbook.md", 4), "ravelin-expiring-exceptions");
     assert_mentions(&follow(&stack, "runbook.md", 5), "it runs those of the configuration");
-    await_answer("the cluster enforces again", violation().into());
+    await_answer("the cluster enforces again", refusal().into());
 
     follow(&stack, "eks.md", 8);
     await_answer("the hooks are gone", Value::Null);

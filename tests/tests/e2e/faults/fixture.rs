@@ -143,7 +143,7 @@ impl Fixture {
         let answer = self.create(&generate::privileged_pod("web"));
         assert_eq!(
             (answer.status, &answer.json()["message"]),
-            (code, &json!(format!("{}{message}", denied_by(BASELINE_HOOK)))),
+            (code, &json!(format!("{}{message}", denied_by(ENFORCE_HOOK)))),
             "{}",
             self.last_error(),
         );

@@ -8,6 +8,8 @@ mod parameters;
 mod target_groups;
 mod usage;
 
+use std::collections::{HashMap, VecDeque};
+
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
@@ -134,13 +136,14 @@ impl Nlb {
 
 /// For each target, the port that leads to it now, or else one that is no longer needed.
 fn keep_ports(stored: &[ServicePort], targets: &[Target]) -> Vec<Option<u16>> {
-    let mut spare: Vec<_> = stored.iter().collect();
-    let mut take = |target: &Target| {
-        let index = spare.iter().position(|port| port.target_port == target.port)?;
-        Some(spare.remove(index).port)
-    };
-    let unchanged: Vec<_> = targets.iter().map(&mut take).collect();
-    let mut spare = spare.into_iter().map(|port| port.port);
+    let mut by_target = HashMap::<_, VecDeque<_>>::new();
+    for (index, port) in stored.iter().enumerate() {
+        by_target.entry(port.target_port.as_i64()).or_default().push_back(index);
+    }
+    let mut spare: Vec<_> = stored.iter().map(|port| Some(port.port)).collect();
+    let take = |target: &Target| spare[by_target.get_mut(&Some(target.port))?.pop_front()?].take();
+    let unchanged: Vec<_> = targets.iter().map(take).collect();
+    let mut spare = spare.into_iter().flatten();
     unchanged.into_iter().map(|port| port.or_else(|| spare.next())).collect()
 }
 

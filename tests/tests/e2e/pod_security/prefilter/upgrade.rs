@@ -43,13 +43,19 @@ fn register_adds_the_prefilter_with_no_moment_unguarded() {
     assert_mentions(&status, "warning  it is registered without its prefilter");
     assert_mentions(&status, "remedy   deploy the stack, or run `ravelin register`");
 
+    // Only the prefilter's hooks tell a pod that is merely not restricted from a privileged one.
+    let strict = cluster.namespace(&[(ENFORCE, "restricted")]);
+    let has_new_hooks = || {
+        let answer = dry_run(&cluster, &strict, &generate::baseline_pod("web")).json();
+        text(&answer["message"]).starts_with(&denied_by("restricted.enforce.pod-security.ravelin"))
+    };
     let is_done = AtomicBool::new(false);
     let output = thread::scope(|scope| {
         scope.spawn(|| {
             wait::until("the new hook refuses", || {
                 // The wait pauses between its rounds, so each round is many requests.
-                let hooks: Vec<_> = (0..50).map(|_| refuser().expect("it is refused")).collect();
-                is_done.load(Ordering::SeqCst) && hooks.iter().all(|hook| hook == BASELINE_HOOK)
+                (0..50).for_each(|_| assert_eq!(refuser().as_deref(), Some(ENFORCE_HOOK)));
+                is_done.load(Ordering::SeqCst) && has_new_hooks()
             });
         });
         let output = deployment.register();
@@ -67,7 +73,7 @@ fn each_hooks_suspension_goes_to_the_hooks_that_take_its_place() {
     let configs = [false, true].map(|it| pod_security_config(json!({"prefilter": it})));
     let for_pods_and_namespaces = [
         "enforce",
-        "baseline.enforce",
+        "restricted.enforce",
         "baseline.advisory",
         "privileged.advisory",
         "unlabelled.advisory",
