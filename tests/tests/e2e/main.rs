@@ -9,6 +9,7 @@ mod game_servers;
 mod injectors;
 mod logs;
 mod pod_security;
+mod printed_manifests;
 mod rbac;
 mod register;
 mod rollout;

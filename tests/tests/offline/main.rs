@@ -14,7 +14,6 @@ mod onboard;
 mod onboard_checks;
 mod own_endpoint;
 mod pod_security;
-mod printed_manifests;
 mod schema;
 mod serve;
 mod settings_digest;

@@ -28,7 +28,9 @@ fn dry_run(validating: &[Value], mutating: &[Value]) -> Output {
 fn read_by_kubectl(yaml: &str) -> Vec<Value> {
     assert!(!yaml.contains(|it: char| it.is_control() && it != '\n'), "{yaml:?}");
     let mut kubectl = programs::command(programs::tool("kubectl"));
-    kubectl.env("KUBECONFIG", no_cluster()).args(["label", "--local", "a=b", "-o", "json", "-f"]);
+    kubectl
+        .env("KUBECONFIG", kubeconfig_for(&harness::fault::dead_address()))
+        .args(["label", "--local", "a=b", "-o", "json", "-f"]);
     let json = process::run(kubectl.arg(scratch::file("objects.yaml", yaml))).success();
     serde_json::Deserializer::from_str(&json).into_iter().map(|it| it.expect("JSON")).collect()
 }
