@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -31,12 +30,15 @@ pub struct Rehearsal {
     /// Its apiserver reaches the stack's gateway.
     pub cluster: Cluster,
     aws_url: String,
+    binaries: PathBuf,
     _processes: [Process; 3],
 }
 
 impl Rehearsal {
-    /// Starts it all. The stack's URL names a real host, so it refuses to start where there is a way out.
-    pub fn start(transform: Transform) -> Self {
+    /// Starts it all, for a stack in which `endpoints` will be on.
+    ///
+    /// The stack's URL names a real host, so it refuses to start where there is a way out.
+    pub fn start(transform: Transform, endpoints: &[&str]) -> Self {
         let routes = scratch::read(Path::new("/proc/net/route"));
         assert!(routes.lines().count() <= 1, "run this under scripts/lib/loopback-only.sh");
 
@@ -68,7 +70,8 @@ impl Rehearsal {
         copy.args(["samconfig.toml", "config", "scripts/sam-build", "examples/pod-security"]);
         assert!(copy.arg(&folder).status().is_ok_and(|status| status.success()));
         let aws_url = format!("http://127.0.0.1:{aws_port}");
-        Self { folder, cluster, aws_url, _processes: [ministack, proxy, tokens] }
+        let binaries = stripped_binaries(endpoints);
+        Self { folder, cluster, aws_url, binaries, _processes: [ministack, proxy, tokens] }
     }
 
     /// Runs a line as the operator would type it. Nothing answers a question.
@@ -80,7 +83,7 @@ impl Rehearsal {
             .env("KUBECONFIG", self.cluster.admin_kubeconfig())
             .env("AWS_ENDPOINT_URL", &self.aws_url)
             .env("SAM_CLI_POLL_DELAY", "0.5")
-            .env("RAVELIN_BINARIES", stripped_binaries());
+            .env("RAVELIN_BINARIES", &self.binaries);
         Process::spawn_unobserved(bash.args(["-euo", "pipefail", "-c", line]))
             .finish_within(COMMAND_PATIENCE)
     }
@@ -110,17 +113,19 @@ fn python(script: &str) -> Command {
 }
 
 /// The functions of this build without their symbols, which SAM would compress at each deployment.
-fn stripped_binaries() -> &'static Path {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = scratch::folder("binaries");
-        let template = scratch::read(&programs::repository().join("template.yaml"));
-        for rest in template.split("{Binary: ").skip(1) {
-            let name = rest.split([',', '}']).next().unwrap_or_default();
+/// It compresses even those that are off and never created, so they are left empty.
+fn stripped_binaries(switched_on: &[&str]) -> PathBuf {
+    let folder = scratch::folder("binaries");
+    let template = scratch::read(&programs::repository().join("template.yaml"));
+    for rest in template.split("{Binary: ").skip(1) {
+        let name = rest.split([',', '}']).next().unwrap_or_default();
+        if name == "registrar" || switched_on.contains(&name) {
             let mut strip = programs::command("strip");
             strip.arg(programs::binary(name)).arg("-o").arg(folder.join(name));
             Process::spawn_unobserved(&mut strip).finish().success();
+        } else {
+            scratch::write(&folder.join(name), "");
         }
-        folder
-    });
-    &FOLDER
+    }
+    folder
 }

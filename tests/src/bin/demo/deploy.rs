@@ -14,7 +14,7 @@ const LINES_SHOWN: usize = 14;
 
 pub fn run() {
     step("Starting MiniStack in place of AWS, and a control plane. Only loopback exists here");
-    let stack = Rehearsal::start(Transform::LoopsOnly);
+    let stack = Rehearsal::start(Transform::LoopsOnly, &["pod-security"]);
 
     step("Deploying the stack. To save minutes, the build takes the debug binaries");
     show(&stack, "sam build").success();

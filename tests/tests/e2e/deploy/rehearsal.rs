@@ -64,7 +64,7 @@ fn build_the_release(stack: &Rehearsal) {
 #[test]
 #[ignore = "needs a network namespace; scripts/test makes one"]
 fn on_ministack_the_released_stack_is_updated_and_rolled_back_without_a_gap() {
-    let stack = Rehearsal::start(Transform::Inlining);
+    let stack = Rehearsal::start(Transform::Inlining, &["pod-security"]);
     build_the_release(&stack);
     stack.run("sam deploy").success();
     onboard(&stack, "");
@@ -141,7 +141,8 @@ fn assert_every_route_answers(stack: &Rehearsal) {
 #[test]
 #[ignore = "needs a network namespace; scripts/test makes one"]
 fn on_ministack_every_route_answers_on_both_gateways_and_a_token_is_rotated() {
-    let stack = Rehearsal::start(Transform::LoopsOnly);
+    let all = Vec::from_iter(Catalog::builtin().endpoints().iter().map(|it| it.name));
+    let stack = Rehearsal::start(Transform::LoopsOnly, &all);
     turn_everything_on(&stack);
     stack.run("sam build && sam deploy").success();
     onboard(&stack, "--trust-network");
@@ -188,7 +189,7 @@ fn follow(stack: &Rehearsal, page: &str, step: u8) -> String {
 #[test]
 #[ignore = "needs a network namespace; scripts/test makes one"]
 fn on_ministack_the_walk_and_the_runbook_work_as_written() {
-    let stack = Rehearsal::start(Transform::LoopsOnly);
+    let stack = Rehearsal::start(Transform::LoopsOnly, &["pod-security"]);
     let await_answer = |what, message: Value| {
         wait::until(what, || try_privileged_pod(&stack) == message);
     };
