@@ -22,8 +22,6 @@ fn assert_falls_back(deployment: &Deployment, reason: &str) {
         json!([[ENFORCE_HOOK, null], ["advisory.pod-security.ravelin", null]])
     );
 
-    let status = deployment.run("status").success();
-    assert_mentions(&status, "warning  it is registered without its prefilter");
     let namespace = deployment.cluster.namespace(&[(ENFORCE, "baseline")]);
     let answer = dry_run(deployment.cluster, &namespace, &generate::privileged_pod("web"));
     assert_mentions(text(&answer.json()["message"]), &violation());
@@ -36,16 +34,19 @@ fn conditions_that_the_apiserver_refuses() {
     let section = json!({"exemptions": {"usernames": ["a".repeat(100_000)]}});
     let deployment = Deployment::start(&cluster, section);
     assert_falls_back(&deployment, "the apiserver refuses its conditions: ");
+    let status = deployment.run("status").success();
+    assert_mentions(&status, "warning  it is registered without its prefilter");
 }
 
 #[test]
 #[ignore = "needs scripts/install-tools old-kubernetes"]
 fn conditions_that_the_oldest_apiserver_with_the_plugin_drops() {
     let cluster = Cluster::start_with(&alpha::options(false));
-    assert_falls_back(
-        &Deployment::start(&cluster, json!({})),
-        "the apiserver drops matchConditions",
-    );
+    let deployment = Deployment::start(&cluster, json!({}));
+    assert_falls_back(&deployment, "the apiserver drops matchConditions");
+    // Registering again would change nothing, so status has nothing to ask for.
+    let status = deployment.run("status").success();
+    assert!(!status.contains("prefilter"), "{status}");
 }
 
 #[test]
