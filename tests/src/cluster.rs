@@ -117,6 +117,11 @@ impl Cluster {
         cluster
     }
 
+    /// The apiserver's serving certificate.
+    pub fn certificates(&self) -> &Certificates {
+        &self.certificates
+    }
+
     /// Kills the apiserver, runs `meanwhile`, and starts another on the same port and data.
     pub fn restart_apiserver(&mut self, meanwhile: impl FnOnce()) {
         self.apiserver.signal(Signal::KILL);

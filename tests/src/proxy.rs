@@ -5,6 +5,9 @@ use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio_rustls::TlsAcceptor;
+
+use crate::tls::Certificates;
 
 const LOGIN: &str = "user:p@ss";
 const SOCKS5: u8 = 5;
@@ -27,9 +30,32 @@ impl Proxy {
         Self(address)
     }
 
+    /// The same proxy on another port, behind TLS.
+    pub fn behind_tls(&self, certificates: &Certificates) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a port is free");
+        let address = listener.local_addr().expect("it is bound");
+        let relay = relay_tls(listener, certificates.server_config().into(), self.0);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+        thread::spawn(move || runtime?.block_on(relay));
+        Self(address)
+    }
+
     /// Its `proxy-url`, with the login.
     pub fn url(&self, scheme: &str) -> String {
         format!("{scheme}://{}@{}", LOGIN.replace('@', "%40"), self.0)
+    }
+}
+
+/// Asynchronous, because two threads cannot share the directions of one TLS connection.
+async fn relay_tls(listener: TcpListener, tls: TlsAcceptor, plain: SocketAddr) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    loop {
+        let handshake = tls.accept(listener.accept().await?.0);
+        tokio::spawn(async move {
+            let mut proxy = tokio::net::TcpStream::connect(plain).await?;
+            tokio::io::copy_bidirectional(&mut handshake.await?, &mut proxy).await
+        });
     }
 }
 

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::scratch;
 
@@ -47,6 +50,16 @@ impl Certificates {
         let certificate =
             ureq::tls::Certificate::from_pem(scratch::read(&self.cert_file).as_bytes());
         certificate.expect("the file holds a certificate").der().to_vec()
+    }
+
+    /// What a server needs to present it.
+    pub fn server_config(&self) -> Arc<ServerConfig> {
+        let chain = CertificateDer::from_pem_file(&self.cert_file).expect("it was just made");
+        let key = PrivateKeyDer::from_pem_file(&self.key_file).expect("it was just made");
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|config| config.with_no_client_auth().with_single_cert(vec![chain], key));
+        config.expect("the key fits the certificate").into()
     }
 
     fn try_generate(names: &[&str]) -> Result<Self, rcgen::Error> {

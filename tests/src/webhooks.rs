@@ -6,8 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
@@ -95,7 +93,7 @@ impl Webhooks {
     ) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a port is free");
         let url = format!("https://{}", listener.local_addr().expect("the socket is bound"));
-        let (tls, calls) = (server_config(certificates), Arc::new(Mutex::new(Vec::new())));
+        let (tls, calls) = (certificates.server_config(), Arc::new(Mutex::new(Vec::new())));
         let log = Arc::clone(&calls);
         let answer = Arc::new(move |call: &Call| {
             log.lock().expect("nothing panics under this lock").push(call.clone());
@@ -162,15 +160,6 @@ pub fn dispatch_section(configurations: &[Value]) -> Value {
 /// A file of PEM certificates as a `caBundle`.
 pub fn ca_bundle(ca_file: &std::path::Path) -> String {
     BASE64_STANDARD.encode(scratch::read(ca_file))
-}
-
-fn server_config(certificates: &Certificates) -> Arc<ServerConfig> {
-    let chain = CertificateDer::from_pem_file(&certificates.cert_file).expect("it was just made");
-    let key = PrivateKeyDer::from_pem_file(&certificates.key_file).expect("it was just made");
-    let config = ServerConfig::builder_with_provider(crate::tls::provider())
-        .with_safe_default_protocol_versions()
-        .and_then(|config| config.with_no_client_auth().with_single_cert(vec![chain], key));
-    config.expect("the key fits the certificate").into()
 }
 
 fn serve(

@@ -106,10 +106,10 @@ fn carries_proxy(context: &Context) -> anyhow::Result<bool> {
     }
     let scheme = context.cluster.proxy_url.as_deref().and_then(|url| url.split_once("://"));
     match scheme {
-        None | Some(("http" | "socks5" | "socks5h", _)) => Ok(true),
+        None | Some(("http" | "https" | "socks5" | "socks5h", _)) => Ok(true),
         Some((scheme, _)) => Err(usage(format!(
             "the functions cannot use a proxy-url that starts with {scheme}://: give a --context \
-             whose proxy is http:// or socks5://, or that has none"
+             whose proxy is http://, https:// or socks5://, or that has none"
         ))),
     }
 }

@@ -23,10 +23,7 @@ pub(super) fn connect(config: &kube::Config) -> Result<kube::Client, Credentials
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(Duration::from_secs(30)));
-        let Some(tcp) = proxy::through(config.proxy_url.as_ref(), tcp) else {
-            // Only the command has kube's features for other proxies.
-            return config.clone().try_into();
-        };
+        let tcp = proxy::through(config, tcp)?;
         // Around TLS too, for a command whose calls have no deadline of their own.
         let mut connector =
             TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
@@ -91,5 +88,13 @@ mod tests {
         let reply = tokio::time::timeout(Duration::from_secs(60), client.apiserver_version()).await;
         let error = unreachable(reply.expect("the client gives up first").unwrap_err());
         assert!(error.to_string().ends_with("deadline has elapsed"), "{error}");
+    }
+
+    #[test]
+    fn an_unknown_kind_of_proxy_is_refused_without_its_password() {
+        let mut config = kube::Config::new("https://127.0.0.1".parse().unwrap());
+        config.proxy_url = "socks4://user:secret@127.0.0.1".parse().ok();
+        let error = connect(&config).err().unwrap().to_string();
+        assert!(error.contains("proxy-url must start with") && !error.contains("secret"), "{error}");
     }
 }

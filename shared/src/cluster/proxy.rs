@@ -3,37 +3,50 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderValue, Uri};
+use hyper_rustls::MaybeHttpsStream;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
+use kube::client::ConfigExt;
 use percent_encoding::percent_decode_str;
 use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-type Connector = BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>;
+type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
-/// Connects through `proxy`, if there is one. `None` for a proxy that is neither HTTP nor SOCKS5.
-pub(super) fn through(proxy: Option<&Uri>, tcp: HttpConnector) -> Option<Connector> {
-    let Some(proxy) = proxy else { return Some(Connector::new(tcp.map_err(BoxError::from))) };
-    match proxy.scheme_str()? {
-        "http" => {
-            let mut tunnel = Tunnel::new(proxy.clone(), tcp);
-            if let Some((user, password)) = login(proxy) {
-                let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
-                tunnel = tunnel.with_auth(HeaderValue::try_from(format!("Basic {encoded}")).ok()?);
-            }
-            Some(Connector::new(tunnel.map_err(BoxError::from)))
+/// Connects through the configuration's proxy, if it has one.
+pub(super) fn through(config: &kube::Config, tcp: HttpConnector) -> kube::Result<Connector> {
+    let plain = Connector::new(tcp.clone().map_response(Into::into).map_err(BoxError::from));
+    let Some(proxy) = &config.proxy_url else { return Ok(plain) };
+    match proxy.scheme_str() {
+        Some("http") => tunnel(proxy, plain),
+        // As with kubectl, the proxy's certificate is checked like the apiserver's.
+        Some("https") => {
+            tunnel(proxy, Connector::new(config.rustls_https_connector_with_connector(tcp)?))
         }
-        "socks5" | "socks5h" => {
-            let mut socks = SocksV5::new(proxy.clone(), tcp);
+        Some("socks5" | "socks5h") => {
+            let mut socks = SocksV5::new(proxy.clone(), plain);
             if let Some((user, password)) = login(proxy) {
                 socks = socks.with_auth(user, password);
             }
-            Some(Connector::new(socks.map_err(BoxError::from)))
+            Ok(Connector::new(socks.map_err(BoxError::from)))
         }
-        _ => None,
+        // kube's own error would quote the URL, with its password.
+        _ => Err(kube::Error::Service(
+            "proxy-url must start with http://, https:// or socks5://".into(),
+        )),
     }
+}
+
+fn tunnel(proxy: &Uri, connector: Connector) -> kube::Result<Connector> {
+    let mut tunnel = Tunnel::new(proxy.clone(), connector);
+    if let Some((user, password)) = login(proxy) {
+        let header = format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")));
+        let header = HeaderValue::try_from(header).map_err(|it| kube::Error::HttpError(it.into()));
+        tunnel = tunnel.with_auth(header?);
+    }
+    Ok(Connector::new(tunnel.map_err(BoxError::from)))
 }
 
 fn login(proxy: &Uri) -> Option<(String, String)> {

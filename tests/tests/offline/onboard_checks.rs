@@ -105,7 +105,7 @@ fn what_the_apiserver_or_the_functions_cannot_do_is_refused() {
     for (checkout, flags, cause) in [
         (with(json!({})), &["--bearer-token", "--eks", ARN][..], bearer),
         (with(json!({"server": ENDPOINT})), &["--bearer-token"], bearer),
-        (with(json!({"proxy-url": "https://u:secret@proxy.example"})), &[], "starts with https://"),
+        (with(json!({"proxy-url": "socks4://u:secret@proxy.example"})), &[], "with socks4://"),
         (with(json!({"insecure-skip-tls-verify": true})), &[], "which the functions never do"),
     ] {
         let error = checkout.onboard(flags).failure(2);
