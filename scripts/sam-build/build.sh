@@ -72,6 +72,7 @@ for binary in "${binaries[@]}"; do
 done
 
 export OPTIMISED_BINARIES=$optimised OUTER_RUSTC_WRAPPER=${RUSTC_WRAPPER:-}
-RUSTC_WRAPPER=$here/rustc.sh cargo lambda build --locked --release --target "$target" --lambda-dir "$output/lambda" "${flags[@]}"
+# 2.34 is the glibc of provided.al2023. Linked for an older one, a function loads two more libraries.
+RUSTC_WRAPPER=$here/rustc.sh cargo lambda build --locked --release --target "$target.2.34" --lambda-dir "$output/lambda" "${flags[@]}"
 cp "$output/lambda/$wanted/bootstrap" "$ARTIFACTS_DIR/bootstrap"
 echo "$wanted: $(cat "$output/$wanted.link") link"

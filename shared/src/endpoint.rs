@@ -11,6 +11,7 @@ use crate::config::{ClusterConfig, ConfigError, LoadedSettings, Section, Section
 #[cfg(feature = "unstable")]
 use crate::description::Hook;
 use crate::description::{AwsPermission, Description, Stage};
+use crate::review::OnePass;
 use crate::webhook::sealed::Sealed;
 use crate::work::{self, Unfinished};
 use crate::{Context, Failure, Mutation, Request, Verdict, Webhook};
@@ -106,6 +107,10 @@ impl Instance {
         self.webhook.prefilter(&self.description.hooks)
     }
 
+    pub(crate) fn one_pass(&self) -> Option<OnePass> {
+        self.webhook.one_pass()
+    }
+
     /// Whether a review can change anything but its own object.
     pub fn writes(&self) -> bool {
         let mut verbs = self.description.rights.iter().flat_map(|right| right.verbs);
@@ -176,6 +181,10 @@ trait Erased: Send + Sync {
     #[cfg(feature = "unstable")]
     fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>>;
 
+    fn one_pass(&self) -> Option<OnePass> {
+        None
+    }
+
     fn review<'a>(
         &'a self,
         request: &'a Request,
@@ -198,6 +207,11 @@ impl<W: Webhook> Erased for W {
     #[cfg(feature = "unstable")]
     fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
         Webhook::prefilter(self, hooks)
+    }
+
+    #[cfg(feature = "unstable")]
+    fn one_pass(&self) -> Option<OnePass> {
+        Webhook::one_pass(self)
     }
 
     fn review<'a>(

@@ -1,8 +1,9 @@
 //! Narrow, read-only views of JSON, read the way an apiserver reads it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use serde::de::{Deserialize, Deserializer};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::{Value, json};
 
 /// Labels or annotations.
@@ -200,8 +201,25 @@ pub struct Strings(pub StringMap);
 
 impl<'de> Deserialize<'de> for Strings {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let entries = BTreeMap::<String, Option<String>>::deserialize(input)?;
-        Ok(Self(entries.into_iter().map(|(key, value)| (key, value.unwrap_or_default())).collect()))
+        input.deserialize_map(StringsVisitor)
+    }
+}
+
+struct StringsVisitor;
+
+impl<'de> Visitor<'de> for StringsVisitor {
+    type Value = Strings;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Strings, A::Error> {
+        let mut strings = StringMap::new();
+        while let Some((key, value)) = entries.next_entry::<_, Option<String>>()? {
+            strings.insert(key, value.unwrap_or_default());
+        }
+        Ok(Strings(strings))
     }
 }
 

@@ -4,6 +4,8 @@ use crate::config::{ConfigError, Section, UpstreamFormat};
 #[cfg(feature = "unstable")]
 use crate::description::Hook;
 use crate::description::{AwsPermission, Description, Stage};
+#[cfg(feature = "unstable")]
+use crate::review::OnePass;
 use crate::{Context, Failure, Mutation, Request, Verdict};
 
 /// One admission endpoint. Each cluster gets its own value, made from that cluster's settings.
@@ -59,6 +61,15 @@ pub trait Webhook: Sized + Send + Sync + 'static {
     /// cannot take them gets `hooks`. No answer may rest on them.
     #[cfg(feature = "unstable")]
     fn prefilter(&self, _hooks: &[Hook]) -> Option<Vec<Hook>> {
+        None
+    }
+
+    /// Has the objects of one resource read along with their reviews, which halves the work.
+    ///
+    /// Such a request has [`viewed`](Request::viewed) in place of `object`. One whose object does
+    /// not fit the view, or that comes from a command, still has `object`.
+    #[cfg(feature = "unstable")]
+    fn one_pass(&self) -> Option<OnePass> {
         None
     }
 

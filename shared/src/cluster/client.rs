@@ -95,6 +95,9 @@ mod tests {
         let mut config = kube::Config::new("https://127.0.0.1".parse().unwrap());
         config.proxy_url = "socks4://user:secret@127.0.0.1".parse().ok();
         let error = connect(&config).err().unwrap().to_string();
-        assert!(error.contains("proxy-url must start with") && !error.contains("secret"), "{error}");
+        assert!(
+            error.contains("proxy-url must start with") && !error.contains("secret"),
+            "{error}"
+        );
     }
 }

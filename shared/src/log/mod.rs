@@ -14,7 +14,9 @@ pub fn init(verbose: bool) {
     let filter = Targets::new()
         .with_default(LevelFilter::INFO)
         .with_target("ravelin", if verbose { LevelFilter::DEBUG } else { LevelFilter::INFO })
-        .with_targets(SILENCED.map(|library| (library, LevelFilter::OFF)));
+        .with_targets(SILENCED.map(|library| (library, LevelFilter::OFF)))
+        // The runtime's span around each event, which no line shows.
+        .with_target("lambda_runtime::layers::trace", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().event_format(line::JsonLine);
     // A program that has set up its own subscriber keeps it.
     let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();

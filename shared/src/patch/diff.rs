@@ -56,6 +56,12 @@ impl Operations {
     }
 
     fn objects(&mut self, path: &Path, from: &Map<String, Value>, to: &Map<String, Value>) {
+        // Most maps keep their keys, and then none has to be looked up.
+        if from.keys().eq(to.keys()) {
+            let pairs = from.iter().zip(to.values());
+            return pairs
+                .for_each(|((key, old), new)| self.change(&Path::Key(path, key), old, new));
+        }
         for key in from.keys().filter(|key| !to.contains_key(*key)) {
             self.remove(&Path::Key(path, key));
         }

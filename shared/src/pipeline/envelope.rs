@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::depth::{MAX_DEPTH, is_too_deep};
 use crate::Mutation;
 use crate::quote::Quoted;
-use crate::review::{OnWire, Request};
+use crate::review::{self, Incoming, OnWire, OnePass, Request};
 
 const KIND: &str = "AdmissionReview";
 const VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
@@ -33,14 +33,6 @@ pub(super) enum BadReview {
     OtherKind(String, String),
     #[error("the AdmissionReview has no request")]
     NoRequest,
-}
-
-crate::view! {
-    struct Incoming {
-        api_version: String,
-        kind: String,
-        request: Option<Request>,
-    }
 }
 
 #[derive(Serialize)]
@@ -69,12 +61,14 @@ struct Response<'a> {
 }
 
 impl Review {
-    pub(super) fn decode(body: &[u8]) -> Result<Self, BadReview> {
+    pub(super) fn decode(body: &[u8], one_pass: Option<OnePass>) -> Result<Self, BadReview> {
         if is_too_deep(body) {
             return Err(BadReview::TooDeep);
         }
         // Checking the encoding once is quicker than serde_json's checking of each string.
-        let Incoming { api_version, kind, request } = serde_json::from_str(str::from_utf8(body)?)?;
+        let Incoming { api_version, kind, request } =
+            review::parse(str::from_utf8(body)?, one_pass)?;
+        let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
         let version = VERSIONS.into_iter().find(|&v| v == api_version || api_version.is_empty());
         match version {
             Some(api_version) if kind == KIND || kind.is_empty() => {

@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::cluster::Cluster;
 use crate::config::{ClusterConfig, ConfigError, Configuration};
 use crate::metrics::Recorder;
+use crate::review::OnePass;
 use crate::{Context, Endpoint, Instance, Mutation, Request, Status, probe};
 pub use body::MAX_BODY_BYTES;
 use deadlines::Deadlines;
@@ -75,7 +76,7 @@ impl Pipeline {
         let body =
             body.map_err(|_| Status::new(408, "the request body did not arrive in time"))??;
         let (review, answer) = if body.len() <= MAX_SMALL_REVIEW_BYTES {
-            let review = decode(body)?;
+            let review = decode(body, route.instance.one_pass())?;
             let answer = decide(&route, &review.request, deadlines).await;
             (review, answer)
         } else {
@@ -99,7 +100,8 @@ impl Pipeline {
     ) -> Result<(Arc<Review>, Mutation), Status> {
         let permit = self.large_reviews.permit(deadlines.answer).await;
         // Even a review that is overdue by now is decoded, because its answer needs the uid.
-        let review = self.large_reviews.decode(|| decode(body)).await?;
+        let one_pass = route.instance.one_pass();
+        let review = self.large_reviews.decode(move || decode(body, one_pass)).await?;
         if let Some(permit) = permit {
             let (route, shared) = (route.clone(), Arc::clone(&review));
             let work = Box::pin(async move { decide(&route, &shared.request, deadlines).await });
@@ -112,8 +114,8 @@ impl Pipeline {
     }
 }
 
-fn decode(body: Vec<u8>) -> Result<Arc<Review>, Status> {
-    Review::decode(&body).map(Arc::new).map_err(|bad| Status::new(400, bad.to_string()))
+fn decode(body: Vec<u8>, one_pass: Option<OnePass>) -> Result<Arc<Review>, Status> {
+    Review::decode(&body, one_pass).map(Arc::new).map_err(|bad| Status::new(400, bad.to_string()))
 }
 
 async fn decide(route: &Route, request: &Request, deadlines: Deadlines) -> Mutation {

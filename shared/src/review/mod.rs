@@ -3,9 +3,14 @@
 //! kube's types for this are not used: they lose the uid of a request whose object does not parse,
 //! drop unknown fields, and write patches as arrays of numbers.
 
+mod incoming;
+mod one_pass;
 mod request;
 mod status;
 
+pub(crate) use incoming::Incoming;
+pub(crate) use one_pass::parse;
 pub use request::{GroupVersionKind, GroupVersionResource, Operation, Request, UserInfo};
 pub(crate) use status::OnWire;
 pub use status::Status;
+unstable_use!(one_pass::{ObjectView, OnePass});

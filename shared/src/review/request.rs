@@ -1,6 +1,9 @@
 //! What an apiserver asks.
 
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -44,6 +47,9 @@ crate::view! {
         pub dry_run: bool,
         /// The operation's options, such as `DeleteOptions`.
         pub options: Option<Box<RawValue>>,
+        /// Takes the place of `object`, for an endpoint that has it read in one pass.
+        #[serde(skip)]
+        pub(crate) viewed: AssertUnwindSafe<Option<Arc<dyn Any + Send + Sync>>>,
     }
 
     /// A type of object.
@@ -90,6 +96,12 @@ impl Request {
         object.ok_or_else(|| {
             Failure::new("the review's object is missing or has an unexpected shape")
         })
+    }
+
+    /// The object, if it was read into the view of [`Webhook::one_pass`](crate::Webhook::one_pass).
+    #[cfg(any(test, feature = "unstable"))]
+    pub fn viewed<V: Any + Send + Sync>(&self) -> Option<Arc<V>> {
+        self.viewed.0.clone()?.downcast().ok()
     }
 
     /// Whether this creates a pod, rather than a subresource of one or anything else.

@@ -1,9 +1,12 @@
 //! Reads a review's objects, and fails in upstream's words.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
+use shared::cluster::Resource;
+use shared::review::ObjectView;
 use shared::view::Metadata;
 use shared::{Request, workload};
 
@@ -100,13 +103,15 @@ pub(super) struct TypeMeta {
     kind: String,
 }
 
-struct Decoded<T> {
-    object: T,
-    type_meta: TypeMeta,
+impl ObjectView for Pod {
+    const RESOURCE: Resource = Resource::PODS;
 }
 
-pub(super) fn pod(request: &Request) -> Result<Pod, DecodeError> {
-    expect(request, request.object.as_deref(), "Pod", "")
+pub(super) fn pod(request: &Request) -> Result<Arc<Pod>, DecodeError> {
+    match request.viewed::<Pod>() {
+        Some(pod) => expect_kind(request, &*pod, "Pod", "").map(|()| pod),
+        None => expect(request, request.object.as_deref(), "Pod", "").map(Arc::new),
+    }
 }
 
 pub(super) fn old_pod(request: &Request) -> Result<Pod, DecodeError> {
@@ -125,7 +130,9 @@ pub(super) fn old_namespace(request: &Request) -> Result<Namespace, DecodeError>
 /// A workload's pod template. Only a ReplicationController can be without one.
 pub(super) fn template(request: &Request) -> Result<Option<Pod>, DecodeError> {
     let raw = request.object.as_deref().ok_or(NoTemplate::NoObject)?;
-    let Decoded { object: Workload { template, spec, .. }, type_meta } = read(request, raw, "")?;
+    let workload: Workload = read(raw, "")?;
+    let type_meta = known_type(request, &workload, "")?;
+    let Workload { template, spec, .. } = workload;
     match type_meta.workload().map(|kind| kind.template) {
         Some(["template"]) => Ok(Some(template)),
         Some(["spec", "template"]) if type_meta.kind == "ReplicationController" => {
@@ -145,24 +152,34 @@ fn expect<T: Typed>(
     expected: &'static str,
     qualifier: &'static str,
 ) -> Result<T, DecodeError> {
-    match raw.map(|raw| read(request, raw, qualifier)).transpose()? {
-        Some(Decoded { object, type_meta }) if type_meta.kind == expected => Ok(object),
-        _ => Err(DecodeError::WrongKind { qualifier, expected }),
-    }
+    let object = read(raw.ok_or(DecodeError::WrongKind { qualifier, expected })?, qualifier)?;
+    expect_kind(request, &object, expected, qualifier).map(|()| object)
 }
 
-fn read<T: Typed>(
+fn expect_kind(
     request: &Request,
-    raw: &RawValue,
+    object: &impl Typed,
+    expected: &'static str,
     qualifier: &'static str,
-) -> Result<Decoded<T>, DecodeError> {
-    let object: T = serde_json::from_str(raw.get())
-        .map_err(|source| DecodeError::Malformed { qualifier, source })?;
-    let type_meta = TypeMeta::of(&object, request);
+) -> Result<(), DecodeError> {
+    let is_expected = known_type(request, object, qualifier)?.kind == expected;
+    if is_expected { Ok(()) } else { Err(DecodeError::WrongKind { qualifier, expected }) }
+}
+
+fn read<T: Typed>(raw: &RawValue, qualifier: &'static str) -> Result<T, DecodeError> {
+    serde_json::from_str(raw.get()).map_err(|source| DecodeError::Malformed { qualifier, source })
+}
+
+fn known_type(
+    request: &Request,
+    object: &impl Typed,
+    qualifier: &'static str,
+) -> Result<TypeMeta, DecodeError> {
+    let type_meta = TypeMeta::of(object, request);
     if !type_meta.is_known() {
         return Err(DecodeError::UnknownKind { qualifier, source: UnknownKind(type_meta) });
     }
-    Ok(Decoded { object, type_meta })
+    Ok(type_meta)
 }
 
 impl TypeMeta {

@@ -1,6 +1,7 @@
 //! Reviews pods, the only objects on which the standard is enforced.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use shared::review::Operation;
 use shared::{Context, Request, Verdict};
@@ -38,7 +39,7 @@ pub(super) async fn review(
         pod => pod,
     };
     if let Ok(pod) = &pod
-        && let Some(verdict) = without_lookup(settings, request, pod.as_ref(), context)
+        && let Some(verdict) = without_lookup(settings, request, pod.as_deref(), context)
     {
         return Ok(verdict);
     }
@@ -55,11 +56,11 @@ pub(super) async fn review(
 
 /// `None` for an update that starts no new code, so that a pod admitted under an older policy can
 /// still be labelled and have its finalizers removed.
-fn pod_to_check(settings: &Settings, request: &Request) -> Result<Option<Pod>, DecodeError> {
+fn pod_to_check(settings: &Settings, request: &Request) -> Result<Option<Arc<Pod>>, DecodeError> {
     let pod = decode::pod(request)?;
     let is_checked =
         request.operation != Operation::Update || runs_new_code(&decode::old_pod(request)?, &pod);
-    Ok(is_checked.then(|| as_without_warn_only(settings, request).unwrap_or(pod)))
+    Ok(is_checked.then(|| as_without_warn_only(settings, request).map_or(pod, Arc::new)))
 }
 
 /// The pod as the fix would have left it, if `warnOnly` kept the fix from changing it. Judged as

@@ -6,6 +6,7 @@ use shared::cluster::Resource;
 use shared::config::{ConfigError, Section, UpstreamFormat};
 use shared::description::{Description, Hook};
 use shared::exception::Exception;
+use shared::review::OnePass;
 use shared::review::Operation::{Create, Update};
 use shared::{Context, Failure, Request, Verdict, Webhook, workload};
 
@@ -13,6 +14,7 @@ use super::error::ReviewError;
 use super::lookup::LabelCache;
 use super::request_kind::RequestKind;
 use super::{metrics, namespaces, pods, workloads};
+use crate::pod::Pod;
 use crate::prefilter::{self, ADVISORY, ENFORCING};
 use crate::settings::{self, Settings};
 
@@ -68,6 +70,11 @@ impl Webhook for PodSecurity {
     fn prefilter(&self, hooks: &[Hook]) -> Option<Vec<Hook>> {
         let [enforcing, advisory] = hooks else { return None };
         self.settings.prefilter.then(|| prefilter::hooks(&self.settings, enforcing, advisory))
+    }
+
+    fn one_pass(&self) -> Option<OnePass> {
+        // Under `warnOnly` a pod is judged as the fix would leave it, which takes its JSON.
+        (!self.settings.warn_only).then(OnePass::of::<Pod>)
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {

@@ -1,8 +1,8 @@
 //! The ratios against their targets, as SVG.
 
-use crate::comparison::{Comparison, Target};
+use crate::comparison::Comparison;
 use crate::markdown::{figure, outcome};
-use crate::statistics::{Spread, median};
+use crate::statistics::Spread;
 
 const WIDTH: f64 = 880.0;
 const LEFT: f64 = 330.0;
@@ -77,10 +77,7 @@ struct Bar<'a> {
 impl<'a> Bar<'a> {
     fn of(comparison: &'a Comparison) -> Option<Self> {
         let ratio = comparison.ratio()?;
-        let target = match comparison.target? {
-            Target::Times(times) => times,
-            Target::AtMost(limit) => median(&comparison.peer) / limit,
-        };
+        let target = comparison.target?;
         Some(Self { comparison, ratio, target, is_met: comparison.is_met()? })
     }
 
@@ -117,7 +114,7 @@ mod tests {
             unit: "ms",
             peer: peer.to_vec(),
             ours: vec![4.0],
-            target: Some(Target::Times(100.0)),
+            target: Some(100.0),
         };
         let svg = draw(&[comparison(&[40.0]), comparison(&[])]);
         let middle = (LEFT + RIGHT) / 2.0;

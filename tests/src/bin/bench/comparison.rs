@@ -3,21 +3,14 @@
 use crate::markdown::{self, NONE, amount, figure, outcome};
 use crate::statistics::{Spread, median};
 
-#[derive(Clone, Copy)]
-pub enum Target {
-    /// The least that the peer's figure divided by ours may be.
-    Times(f64),
-    /// The most that our figure may be.
-    AtMost(f64),
-}
-
 /// One figure per round for each side, and none for a side that was not run. Less is better.
 pub struct Comparison {
     pub measure: String,
     pub unit: &'static str,
     pub peer: Vec<f64>,
     pub ours: Vec<f64>,
-    pub target: Option<Target>,
+    /// The least that the peer's figure divided by ours may be.
+    pub target: Option<f64>,
 }
 
 impl Comparison {
@@ -28,10 +21,7 @@ impl Comparison {
 
     /// `None` if what the target needs was not run.
     pub fn is_met(&self) -> Option<bool> {
-        match self.target? {
-            Target::Times(times) => Some(self.ratio()?.median >= times),
-            Target::AtMost(limit) => (!self.ours.is_empty()).then(|| median(&self.ours) <= limit),
-        }
+        Some(self.ratio()?.median >= self.target?)
     }
 
     pub fn cell(&self, samples: &[f64]) -> String {
@@ -39,11 +29,7 @@ impl Comparison {
     }
 
     pub fn target_text(&self) -> String {
-        match self.target {
-            Some(Target::Times(times)) => format!("{times}×"),
-            Some(Target::AtMost(limit)) => format!("{limit} {}", self.unit),
-            None => NONE.to_owned(),
-        }
+        self.target.map_or(NONE.to_owned(), |times| format!("{times}×"))
     }
 
     fn row(&self) -> [String; 7] {
@@ -78,7 +64,7 @@ fn without_target<T>([measure, peer, ours, ratio, spread, ..]: [T; 7]) -> [T; 5]
 mod tests {
     use super::*;
 
-    fn row(peer: &[f64], ours: &[f64], target: Target) -> String {
+    fn row(peer: &[f64], ours: &[f64], target: f64) -> String {
         let (peer, ours, target) = (peer.to_vec(), ours.to_vec(), Some(target));
         Comparison { measure: "Start".to_owned(), unit: "ms", peer, ours, target }.row().join("|")
     }
@@ -86,16 +72,15 @@ mod tests {
     #[test]
     fn a_ratio_is_judged_by_its_median() {
         let peer = [60.0; 3];
-        let met = row(&peer, &[4.0, 3.0, 6.0], Target::Times(15.0));
+        let met = row(&peer, &[4.0, 3.0, 6.0], 15.0);
         assert_eq!(met, "Start|60.0 ms|4.00 ms|15.0×|10.0 to 20.0|15×|met");
-        let missed = row(&peer, &[5.0, 3.0, 6.0], Target::Times(15.0));
+        let missed = row(&peer, &[5.0, 3.0, 6.0], 15.0);
         assert_eq!(missed, "Start|60.0 ms|5.00 ms|12.0×|10.0 to 20.0|15×|missed");
     }
 
     #[test]
     fn what_was_not_run_is_not_judged() {
-        assert_eq!(row(&[], &[4.0], Target::Times(15.0)), "Start|not run|4.00 ms|–|–|15×|–");
-        assert_eq!(row(&[9.0], &[], Target::AtMost(3.0)), "Start|9.00 ms|not run|–|–|3 ms|–");
-        assert_eq!(row(&[], &[4.0], Target::AtMost(3.0)), "Start|not run|4.00 ms|–|–|3 ms|missed");
+        assert_eq!(row(&[], &[4.0], 15.0), "Start|not run|4.00 ms|–|–|15×|–");
+        assert_eq!(row(&[9.0], &[], 1.5), "Start|9.00 ms|not run|–|–|1.5×|–");
     }
 }

@@ -6,7 +6,6 @@ use harness::{Cluster, Environment, Moto, scratch};
 use serde_json::json;
 
 use crate::case::{self, Case, NAMESPACE, Outcome};
-use crate::comparison::Target::{AtMost, Times};
 use crate::comparison::{self, Comparison};
 use crate::creation;
 use crate::in_process;
@@ -71,7 +70,7 @@ pub fn run(binaries: &Binaries) -> Vec<Comparison> {
         target,
     };
     let start = |measure, sides: [&Vec<Cold>; 2], times| {
-        row(measure, "ms", sides.map(|side| each(side, |cold| cold.time)), Some(Times(times)))
+        row(measure, "ms", sides.map(|side| each(side, |cold| cold.time)), Some(times))
     };
     let warm = |measure, ours: &Vec<Round>, case: usize, target| {
         let cpu = |rounds: &Vec<Round>| each(rounds, |round| round.reviews[case].cpu * 1e3);
@@ -95,13 +94,13 @@ pub fn run(binaries: &Binaries) -> Vec<Comparison> {
     let targets = vec![
         start("Start to first verdict, compliant pod", [&peer_compliant, &no_lookup], 15.0),
         start("Start with a lookup, kubeconfig from a file", [&peer_violating, &lookup], 6.0),
-        start("Start with a lookup and the secret fetched", [&peer_violating, &secret], 3.0),
-        warm("Warm CPU of `serve`, compliant pod", &serve_rounds, 0, Some(Times(10.0))),
-        warm("Warm CPU of `serve`, violating pod", &serve_rounds, 1, Some(Times(10.0))),
-        memory("Peak memory of the function", &function_rounds, Some(Times(5.0))),
-        row("`pod-security` binary, stripped", "MB", sizes, Some(Times(6.0))),
-        pipeline("In process, compliant (peer: the plugin)", 0, "quiet", Some(AtMost(20.0))),
-        pipeline("In process, violating (peer: the plugin)", 1, "quiet", Some(AtMost(20.0))),
+        start("Start with a lookup and the secret fetched", [&peer_violating, &secret], 4.0),
+        warm("Warm CPU of `serve`, compliant pod", &serve_rounds, 0, Some(10.0)),
+        warm("Warm CPU of `serve`, violating pod", &serve_rounds, 1, Some(10.0)),
+        memory("Peak memory of the function", &function_rounds, Some(7.0)),
+        row("`pod-security` binary, stripped", "MB", sizes, Some(10.0)),
+        pipeline("In process, compliant (peer: the plugin)", 0, "quiet", Some(1.5)),
+        pipeline("In process, violating (peer: the plugin)", 1, "quiet", Some(1.5)),
     ];
     let cpu = [&peer_compliant, &no_lookup].map(|side| each(side, |cold| cold.cpu));
     let others = [
