@@ -8,11 +8,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use crate::Request;
 use crate::cluster::{Call, Cluster, ClusterError, Resource};
 use crate::names::{is_dns_label, is_dns_subdomain};
 use crate::quote::Quoted;
 use crate::view::{Metadata, StringMap};
+use crate::{Request, work};
 
 /// One review's access to its cluster. Every call ends by the review's deadline, and on a dry run
 /// every write fails. Replies are read through a view `T`; `namespace` is `None` for what is
@@ -29,6 +29,17 @@ crate::view! {
     struct Object {
         metadata: Metadata,
     }
+
+    struct PageMetadata {
+        r#continue: String,
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Page<T> {
+    #[serde(default)]
+    metadata: PageMetadata,
+    items: Option<Vec<T>>,
 }
 
 impl<'a> Context<'a> {
@@ -102,19 +113,52 @@ impl<'a> Context<'a> {
         self.send(Call { name: Some(name), ..Call::new(Method::GET, resource, namespace) }).await
     }
 
-    /// Reads every object that a label selector matches, in one namespace or in all.
+    /// Reads every object that a label selector matches, in one namespace or in all. A long list
+    /// takes a call for each 500 objects.
     pub async fn list<T: DeserializeOwned>(
         &self,
         resource: Resource,
         namespace: Option<&str>,
         label_selector: Option<&str>,
     ) -> Result<Vec<T>, ClusterError> {
-        #[derive(serde::Deserialize)]
-        struct List<T> {
-            items: Option<Vec<T>>,
+        let mut objects = Vec::new();
+        self.read_pages(resource, namespace, label_selector, |it| objects.push(it)).await?;
+        Ok(objects)
+    }
+
+    /// Like [`list`](Self::list), and keeps only one page in memory.
+    #[cfg(feature = "unstable")]
+    pub async fn for_each<T: DeserializeOwned>(
+        &self,
+        resource: Resource,
+        namespace: Option<&str>,
+        label_selector: Option<&str>,
+        visit: impl FnMut(T),
+    ) -> Result<(), ClusterError> {
+        self.read_pages(resource, namespace, label_selector, visit).await
+    }
+
+    /// All pages show the collection as it was when the first one was read.
+    async fn read_pages<T: DeserializeOwned>(
+        &self,
+        resource: Resource,
+        namespace: Option<&str>,
+        label_selector: Option<&str>,
+        mut visit: impl FnMut(T),
+    ) -> Result<(), ClusterError> {
+        let first = Call { label_selector, ..Call::new(Method::GET, resource, namespace) };
+        let mut token = None;
+        loop {
+            let call = Call { continue_token: token.as_deref(), ..first.clone() };
+            let Page { metadata, items } = self.send(call).await?;
+            let items: Vec<T> = items.unwrap_or_default();
+            work::count(1 + items.len());
+            items.into_iter().for_each(&mut visit);
+            match metadata.r#continue {
+                last if last.is_empty() => return Ok(()),
+                next => token = Some(next),
+            }
         }
-        let call = Call { label_selector, ..Call::new(Method::GET, resource, namespace) };
-        Ok(self.send::<List<T>>(call).await?.items.unwrap_or_default())
     }
 
     /// Creates an object.

@@ -7,6 +7,8 @@ use shared::probe::Fault;
 use super::report::Level::{Problem, Skipped, Warning};
 use super::report::{Check, Comparison, EndpointReport, Finding, ProbeResult, REGISTER};
 
+const GRANT: &str = "ravelin rbac | kubectl apply -f -, with the endpoint's user or group";
+
 /// `instance` is what a configuration makes of the endpoint.
 pub fn report(
     registered: &Registered,
@@ -53,7 +55,7 @@ fn suspension(registered: &Registered) -> Option<Finding> {
 
 fn probe(registered: &Registered) -> Option<Finding> {
     let (level, message, remedy) = match &registered.probe {
-        Probe::Passed(_) => return None,
+        Probe::Passed(passed) => (Warning, passed.rights_warning()?, GRANT),
         Probe::Failed(fault) => (Problem, fault.to_string(), remedy_for(fault)),
         Probe::NotRun(error) if error.is_unauthorized() => (
             Skipped,
@@ -107,9 +109,7 @@ fn compare(registered: &Registered, instance: &Instance) -> (Comparison, Option<
 
 fn remedy_for(fault: &Fault) -> &'static str {
     match fault {
-        Fault::MissingRights(_) => {
-            "ravelin rbac | kubectl apply -f -, with the endpoint's user or group"
-        }
+        Fault::MissingRights(_) => GRANT,
         Fault::CallerRefused(_) => {
             "check that the deployed configuration lists this cluster, and its callers"
         }

@@ -24,6 +24,7 @@ impl Findings {
         // Every cluster and endpoint that reads a setting finds its mistake.
         let mut seen = HashSet::new();
         self.problems.retain(|problem| seen.insert(problem.clone()));
+        self.warnings.retain(|warning| seen.insert(warning.clone()));
 
         let mut page = Page::new();
         for problem in &self.problems {

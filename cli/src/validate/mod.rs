@@ -72,8 +72,10 @@ fn check_sections(catalog: &Catalog, configuration: &Configuration, found: &mut 
         let errors: Vec<_> = instances.into_iter().filter_map(Result::err).collect();
         found.problems.extend(errors.iter().map(ToString::to_string));
         if errors.is_empty() {
-            let plan = plan(catalog, configuration, cluster);
-            found.problems.extend(plan.err().map(|error| error.to_string()));
+            match plan(catalog, configuration, cluster) {
+                Ok(plan) => found.warnings.extend_from_slice(plan.warnings()),
+                Err(error) => found.problems.push(error.to_string()),
+            }
         }
     }
     if !is_any_configured {

@@ -42,6 +42,29 @@ pub(super) fn conflicts(wanted: &Wanted, stored: &[WebhookConfiguration]) -> Vec
     conflicts
 }
 
+/// A warning that names the mutators that ran after upstream's entry, and run before `wanted`.
+/// An apiserver calls configurations in the order of their names.
+pub(super) fn changed_order(wanted: &Wanted, stored: &[WebhookConfiguration]) -> Option<String> {
+    let (upstream, ours) = (wanted.upstream_configuration?, &wanted.object);
+    let shares_requests = |theirs| ours.webhooks.iter().any(|entry| may_both_match(entry, theirs));
+    let earlier = stored.iter().filter(|other| {
+        other.is_mutating()
+            && (upstream < other.name() && other.name() < ours.name())
+            && other.webhooks.iter().any(shares_requests)
+    });
+    let names: Vec<_> = earlier.map(WebhookConfiguration::name).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "these mutating configurations run before {}, but ran after upstream's {upstream}: \
+             {}. Containers that they add now count as the pod's own. To prevent that, give them \
+             names that sort after {}",
+            ours.endpoint(),
+            names.join(", "),
+            ours.name(),
+        )
+    })
+}
+
 /// What has to be done to an entry of upstream's, in words and as an item of a strategic patch.
 fn remedy(wanted: &Wanted, theirs: &Entry) -> Option<(&'static str, Value)> {
     match wanted.remainders.iter().find(|remainder| remainder.upstream_hook == theirs.name) {

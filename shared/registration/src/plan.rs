@@ -33,6 +33,8 @@ pub(crate) struct Wanted {
     pub(crate) replaces: Vec<&'static str>,
     /// Those of them that must stay, narrowed.
     pub(crate) remainders: Vec<Remainder>,
+    /// The configuration that held them, if its place among the mutators matters.
+    pub(crate) upstream_configuration: Option<&'static str>,
 }
 
 /// Another name in the configuration.
@@ -78,6 +80,7 @@ impl Plan {
                 settings,
                 replaces: description.replaced().to_vec(),
                 remainders: description.remainders().to_vec(),
+                upstream_configuration: description.upstream_configuration(),
             }
         });
         let mut wanted: Vec<_> = wanted.collect();

@@ -33,6 +33,15 @@ pub struct Passed {
     pub elapsed: Duration,
     /// What the endpoint runs with, unless it is too old to say.
     pub settings: Option<RunningSettings>,
+    lacking_rights: Option<String>,
+}
+
+impl Passed {
+    /// What to say of the rights that the endpoint starts without, but needs for some requests.
+    pub fn rights_warning(&self) -> Option<String> {
+        let rights = self.lacking_rights.as_ref()?;
+        Some(format!("it may not {rights}, which it needs for some requests"))
+    }
 }
 
 pub(crate) type Outcome = Result<Passed, Fault>;
@@ -109,8 +118,13 @@ pub(crate) async fn run(
     };
     Ok(match reply? {
         Reply::FromHook { refusal, elapsed } => {
-            probe::outcome(&shown(&refusal), registration.endpoint())
-                .map(|settings| Passed { elapsed, settings })
+            let refusal = shown(&refusal);
+            let lacking_rights = probe::lacking_rights(&refusal);
+            probe::outcome(&refusal, registration.endpoint()).map(|settings| Passed {
+                elapsed,
+                settings,
+                lacking_rights,
+            })
         }
         Reply::Missing(obstacle) => Err(Fault::NotReached(shown(&obstacle))),
     })

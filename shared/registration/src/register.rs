@@ -88,13 +88,17 @@ fn check(
 ) -> Result<Vec<String>, Error> {
     let (mut refusals, mut warnings) = (Vec::new(), Vec::new());
     for (wanted, probe) in plan.wanted.iter().zip(probes) {
-        match probe.as_ref().map(|passed| passed.settings.as_ref()) {
+        match probe {
             Err(fault @ Fault::CallerRefused(_)) if plan.is_assumed => refusals.push(format!(
                 "{}. If its configuration lists clusters or callers, pass that with --config",
                 probe::refusal(&wanted.object, fault)
             )),
             Err(fault) => refusals.push(probe::refusal(&wanted.object, fault)),
-            Ok(running) => {
+            Ok(passed) => {
+                let (endpoint, running) = (wanted.object.endpoint(), passed.settings.as_ref());
+                warnings.extend(passed.rights_warning().map(|warning| {
+                    format!("{endpoint} works, but {warning}: apply the output of `ravelin rbac`")
+                }));
                 if plan.is_assumed {
                     refusals.extend(settings::refusal(wanted, running, stored));
                 }
@@ -102,6 +106,7 @@ fn check(
             }
         }
         refusals.extend(overlap::conflicts(wanted, stored));
+        warnings.extend(overlap::changed_order(wanted, stored));
     }
     if plan.is_assumed {
         let switched_off = stored.iter().filter(|it| is_switched_off(store, plan, it));

@@ -7,6 +7,9 @@ use http::Method;
 use serde_json::Value;
 use tokio::time::Instant;
 
+/// The objects in one reply to a list, as kubectl asks for.
+const PAGE_SIZE: usize = 500;
+
 /// A collection in the API, or a subresource of its objects. It displays as in an RBAC rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -65,6 +68,8 @@ pub struct Call<'a> {
     pub name: Option<&'a str>,
     /// What narrows a list.
     pub label_selector: Option<&'a str>,
+    /// Where a list goes on, after its first page.
+    pub(crate) continue_token: Option<&'a str>,
     /// What is sent.
     pub body: Option<&'a Value>,
     /// When the caller gives up.
@@ -79,6 +84,7 @@ impl<'a> Call<'a> {
             namespace,
             name: None,
             label_selector: None,
+            continue_token: None,
             body: None,
             deadline: None,
         }
@@ -100,8 +106,13 @@ impl<'a> Call<'a> {
         segments.extend(self.namespace.into_iter().flat_map(|name| ["namespaces", name]));
         segments.extend([Some(plural), self.name, subresource].into_iter().flatten());
         let mut uri = segments.join("/");
-        if let Some(selector) = self.label_selector {
-            uri = format!("{uri}?labelSelector={}", percent_encode(selector));
+        if self.is_list() {
+            uri += &format!("?limit={PAGE_SIZE}");
+            let options =
+                [("labelSelector", self.label_selector), ("continue", self.continue_token)];
+            for (name, value) in options {
+                uri.extend(value.map(|value| format!("&{name}={}", percent_encode(value))));
+            }
         }
         let content_type = match self.method {
             Method::PATCH if self.body.is_some_and(Value::is_array) => {

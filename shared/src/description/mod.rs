@@ -41,6 +41,7 @@ pub struct Description {
     shared_entry_name: Option<&'static str>,
     pub(crate) only_warns: bool,
     replaces: Vec<&'static str>,
+    upstream_configuration: Option<&'static str>,
     remainders: Vec<Remainder>,
     warnings: Vec<String>,
     #[cfg(feature = "unstable")]
@@ -60,7 +61,7 @@ impl Description {
     /// Asks for the right to use `verbs` on `resource`. With a verb that writes, the endpoint starts
     /// only behind a strong caller check.
     pub fn needs(mut self, verbs: &'static [&'static str], resource: Resource) -> Self {
-        self.rights.push(Right { verbs, resource, namespace: None });
+        self.rights.push(Right { verbs, resource, namespace: None, is_optional: false });
         self
     }
 
@@ -71,7 +72,8 @@ impl Description {
         verbs: &'static [&'static str],
         resource: Resource,
     ) -> Self {
-        self.rights.push(Right { verbs, resource, namespace: Some(namespace.to_owned()) });
+        let namespace = Some(namespace.to_owned());
+        self.rights.push(Right { verbs, resource, namespace, is_optional: false });
         self
     }
 
@@ -103,6 +105,13 @@ impl Description {
         Self { only_warns, ..self }
     }
 
+    /// Asks for the rights of `more` too, but lets a probe pass without them. This is for rights
+    /// that an earlier release did not ask for, so that an upgrade does not fail for their lack.
+    pub fn with_optional_rights(mut self, more: Self) -> Self {
+        self.rights.extend(more.rights.into_iter().map(|it| Right { is_optional: true, ..it }));
+        self
+    }
+
     /// Sets the series that exist, at zero, before the first review.
     pub fn with_initial_series(self, initial_series: Vec<Sample>) -> Self {
         Self { initial_series, ..self }
@@ -117,6 +126,11 @@ impl Description {
     pub fn replaces(mut self, upstream_hook: &'static str) -> Self {
         self.replaces.push(upstream_hook);
         self
+    }
+
+    /// Names upstream's configuration, for a mutator whose result depends on which others ran first.
+    pub fn depends_on_order_of(self, upstream_configuration: &'static str) -> Self {
+        Self { upstream_configuration: Some(upstream_configuration), ..self }
     }
 
     /// Sets what an operator should be told before these entries are registered.
@@ -160,6 +174,11 @@ impl Description {
     /// Names of upstream's webhook entries that do the same job, and must not run beside it.
     pub fn replaced(&self) -> &[&'static str] {
         &self.replaces
+    }
+
+    /// The name at which upstream's entries ran among the mutators, if that matters.
+    pub fn upstream_configuration(&self) -> Option<&'static str> {
+        self.upstream_configuration
     }
 
     /// Entries among those that must stay instead, narrowed to the requests that ours leave out.

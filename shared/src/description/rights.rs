@@ -12,6 +12,8 @@ pub struct Right {
     pub resource: Resource,
     /// Where, or `None` for everywhere.
     pub namespace: Option<String>,
+    /// Whether a probe passes without it, with a warning.
+    pub(crate) is_optional: bool,
 }
 
 /// A statement that allows something in the IAM policy of an endpoint's function.

@@ -14,7 +14,7 @@ use crate::description::{Hook, MatchCondition, Right};
 use crate::matching::rules_meet;
 use crate::review::Operation;
 use crate::{Context, Instance, Request, Status, Verdict};
-pub use outcome::{Fault, RunningSettings, outcome};
+pub use outcome::{Fault, RunningSettings, lacking_rights, outcome};
 use outcome::{failed, passed};
 
 /// The label that marks a probe. Its value tells concurrent probes apart.
@@ -84,38 +84,58 @@ pub(crate) async fn answer(
     context: &Context<'_>,
 ) -> Verdict {
     let Probe { data } = request.read().unwrap_or_default();
-    let message = match fault(instance, request, &data, context).await {
-        Ok(None) => {
-            // A command that does not ask takes whatever follows the name for a part of it.
-            let settings = (data.report_settings == "true").then(|| (&instance.settings).into());
-            passed(instance.endpoint.name, settings)
-        }
-        Ok(Some(fault)) => failed(&fault),
-        Err(error) => failed(&Fault::LookupFailed(error.to_string())),
+    let message = match check(instance, request, &data, context).await {
+        // A command that does not ask takes whatever follows the name for a part of it.
+        Ok(_) if data.report_settings != "true" => passed(instance.endpoint.name, None, &[]),
+        Ok(lacking) => passed(instance.endpoint.name, Some((&instance.settings).into()), &lacking),
+        Err(fault) => failed(&fault),
     };
     Verdict { note: Some(message.clone()), ..Verdict::deny(Status::new(403, message)) }
 }
 
-async fn fault(
+/// The optional rights that the endpoint lacks, unless it would not work at all.
+async fn check(
     instance: &Instance,
     request: &Request,
     data: &Data,
     context: &Context<'_>,
-) -> Result<Option<Fault>, ClusterError> {
-    let rights = instance.description.rights.iter();
-    let checks =
-        rights.flat_map(|right| right.verbs.iter().map(move |verb| lacks(context, verb, right)));
-    let missing: Vec<_> = try_join_all(checks).await?.into_iter().flatten().collect();
+) -> Result<Vec<String>, Fault> {
+    let lookup_failed = |error: ClusterError| Fault::LookupFailed(error.to_string());
+    let missing = missing_rights(instance, false, context).await.map_err(lookup_failed)?;
     if !missing.is_empty() {
-        return Ok(Some(Fault::MissingRights(missing.join(", "))));
+        return Err(Fault::MissingRights(missing.join(", ")));
     }
+    if instance.reads_namespaces() {
+        let namespace = context.namespace(&request.namespace).await.map_err(lookup_failed)?;
+        if namespace.uid != data.namespace_uid {
+            return Err(Fault::OtherCluster);
+        }
+    }
+    missing_rights(instance, true, context).await.map_err(lookup_failed)
+}
 
-    if instance.reads_namespaces()
-        && context.namespace(&request.namespace).await?.uid != data.namespace_uid
-    {
-        return Ok(Some(Fault::OtherCluster));
+/// Those of the endpoint's optional, or else required, rights that it does not have.
+async fn missing_rights(
+    instance: &Instance,
+    are_optional: bool,
+    context: &Context<'_>,
+) -> Result<Vec<String>, ClusterError> {
+    let (mut asked, mut checks) = (Vec::new(), Vec::new());
+    let mut rights: Vec<_> = instance.description.rights.iter().collect();
+    // A right that one part requires is not optional for another.
+    rights.sort_by_key(|right| right.is_optional);
+    for right in rights {
+        for verb in right.verbs {
+            let question = (verb, right.resource, &right.namespace);
+            if !asked.contains(&question) {
+                asked.push(question);
+                checks.extend(
+                    (right.is_optional == are_optional).then(|| lacks(context, verb, right)),
+                );
+            }
+        }
     }
-    Ok(None)
+    Ok(try_join_all(checks).await?.into_iter().flatten().collect())
 }
 
 /// The right in words, if the endpoint does not have it.

@@ -6,6 +6,7 @@ use crate::callers::{self, Digest};
 use crate::config::LoadedSettings;
 
 const PASSED: &str = "ravelin probe passed: ";
+const LACKS: &str = "lacks=";
 const FAILED: &str = "ravelin probe failed: ";
 const MISSING_RIGHTS: (&str, &str) = ("it may not ", ": apply the output of `ravelin rbac`");
 const LOOKUP_FAILED: &str = "its lookup failed: ";
@@ -58,11 +59,26 @@ impl RunningSettings {
     }
 }
 
-pub(super) fn passed(endpoint: &str, settings: Option<RunningSettings>) -> String {
-    let details = settings.map(|RunningSettings { digest, sections }| {
-        format!(" settings={digest} sections={}", sections.join(","))
-    });
-    format!("{PASSED}{endpoint}{}", details.unwrap_or_default())
+/// `lacking` are the optional rights that the endpoint does not have.
+pub(super) fn passed(
+    endpoint: &str,
+    settings: Option<RunningSettings>,
+    lacking: &[String],
+) -> String {
+    let mut text = format!("{PASSED}{endpoint}");
+    if let Some(RunningSettings { digest, sections }) = settings {
+        text += &format!(" settings={digest} sections={}", sections.join(","));
+    }
+    if !lacking.is_empty() {
+        text += &format!(" {LACKS}{}", lacking.join(", ").replace(' ', "+"));
+    }
+    text
+}
+
+/// The optional rights, in words, that the endpoint of a passed probe does not have.
+pub fn lacking_rights(refusal: &str) -> Option<String> {
+    let mut words = refusal.split_once(PASSED)?.1.split(' ');
+    Some(words.find_map(|word| word.strip_prefix(LACKS))?.replace('+', " "))
 }
 
 pub(super) fn failed(fault: &Fault) -> String {
@@ -115,7 +131,11 @@ mod tests {
     fn a_pass_is_read_back_with_or_without_the_settings() {
         let sections = vec!["a".to_owned(), "b".to_owned()];
         for settings in [None, Some(RunningSettings { digest: Digest::of("a"), sections })] {
-            let answer = passed("a", settings.clone());
+            let answer = passed("a", settings.clone(), &[]);
+            assert_eq!(lacking_rights(&answer), None);
+            let lacking = passed("a", settings.clone(), &["get a".into(), "get b in c".into()]);
+            assert_eq!(lacking_rights(&lacking).unwrap(), "get a, get b in c");
+            assert_eq!(outcome(&lacking, "a"), Ok(settings.clone()));
             assert_eq!(outcome(&answer, "a"), Ok(settings.clone()));
             assert_eq!(outcome(&format!("{answer} later=1"), "a"), Ok(settings));
             assert_eq!(outcome(&answer, "b"), Err(Fault::OtherEndpoint("a".to_owned())));
