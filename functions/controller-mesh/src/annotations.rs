@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
 use shared::view::StringMap;
 
 use crate::quantity::Quantity;
@@ -22,7 +23,7 @@ const MAX_COPIED_BYTES: usize = 3 << 20;
 pub(crate) struct Annotations<'a> {
     pub(crate) proxy_resources: Option<Value>,
     pub(crate) env_sync: Vec<SyncedVariable<'a>>,
-    pub(crate) env_inject: Vec<ContainerEnv>,
+    pub(crate) env_inject: Vec<AnyCase<ContainerEnv>>,
     pub(crate) log_path: Option<&'a str>,
     pub(crate) warnings: Vec<String>,
 }
@@ -39,13 +40,13 @@ shared::view! {
     struct Resources {
         limits: BTreeMap<String, Quantity>,
         requests: BTreeMap<String, Quantity>,
-        claims: Vec<BTreeMap<String, String>>,
+        claims: Vec<AnyCase<BTreeMap<String, String>>>,
     }
 
     #[serde(deny_unknown_fields)]
     pub(crate) struct ContainerEnv {
         pub(crate) name: String,
-        pub(crate) env: Vec<Variable>,
+        pub(crate) env: Vec<AnyCase<Variable>>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -55,15 +56,28 @@ shared::view! {
     }
 }
 
+/// An object whose own keys match in any case, as the fields of a Go struct do.
+#[derive(Debug, Serialize)]
+pub(crate) struct AnyCase<T>(pub(crate) T);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for AnyCase<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let fields = Map::deserialize(input)?.into_iter();
+        let fields = fields.map(|(key, value)| (key.to_lowercase(), value));
+        T::deserialize(Value::Object(fields.collect())).map(Self).map_err(D::Error::custom)
+    }
+}
+
 impl<'a> Annotations<'a> {
     pub(crate) fn read(written: &'a StringMap) -> Self {
         let mut read = Self::default();
-        read.proxy_resources = read.json(written, PROXY_RESOURCE).map(|wanted: Resources| {
+        read.proxy_resources = read.json(written, PROXY_RESOURCE).map(|AnyCase::<Resources>(wanted)| {
             json!({"limits": wanted.limits, "requests": wanted.requests, "claims": wanted.claims})
         });
 
         read.env_inject = read.json(written, ENV_INJECT).unwrap_or_default();
-        if read.env_inject.iter().flat_map(|container| &container.env).any(|v| v.key.is_empty()) {
+        let mut variables = read.env_inject.iter().flat_map(|AnyCase(container)| &container.env);
+        if variables.any(|AnyCase(variable)| variable.key.is_empty()) {
             read.env_inject.clear();
             read.ignore(ENV_INJECT, "a variable has no key");
         }

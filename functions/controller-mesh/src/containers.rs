@@ -159,7 +159,8 @@ impl<'a> AppVariables<'a> {
                 let problem = format!("found multiple {name} values: {earlier}, {later}");
                 return Err(Refusal::new(problem));
             }
-            address.push(first.clone());
+            // Entries with `valueFrom` count as equal, and of those upstream takes the last.
+            address.extend(self.entries(name).last().cloned());
         }
         Ok(address)
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use shared::patch::{Edit, WrongShape, check_mounts, items, named, set_variables, text};
 use shared::view::Metadata;
 
-use crate::annotations::{ContainerEnv, LOG_PATH, check_copied};
+use crate::annotations::{AnyCase, ContainerEnv, LOG_PATH, check_copied};
 use crate::containers::InjectionInputs;
 use crate::fake_kubeconfig;
 use crate::pod::{CONTAINERS, INIT, INJECTED, PROXY, Routing, VOLUMES, apps_mut};
@@ -43,10 +43,10 @@ pub(crate) fn inject(
     check_mounts(pod).map_err(|clash| Refusal::Mounts(clash.into()))
 }
 
-fn set_env(pod: &mut Value, wanted: &[ContainerEnv]) -> Result<(), WrongShape> {
+fn set_env(pod: &mut Value, wanted: &[AnyCase<ContainerEnv>]) -> Result<(), WrongShape> {
     let mut by_container = BTreeMap::<_, Vec<_>>::new();
-    for ContainerEnv { name, env } in wanted.iter().filter(|it| !it.env.is_empty()) {
-        let variables = env.iter().map(|variable| (&*variable.key, &*variable.value));
+    for AnyCase(ContainerEnv { name, env }) in wanted.iter().filter(|it| !it.0.env.is_empty()) {
+        let variables = env.iter().map(|AnyCase(variable)| (&*variable.key, &*variable.value));
         by_container.entry(name.as_str()).or_default().extend(variables);
     }
     for container in pod.list_at(CONTAINERS)? {

@@ -56,7 +56,8 @@ impl Webhook for ControllerMesh {
             .needs(&["list"], SHARDING_CONFIGS)
             .needs(&["get", "create"], Resource::CONFIG_MAPS)
             .replaces("mutating-pod.ctrlmesh.kusionstack.io")
-            .replaces("pod.ctrlmesh.mutating.io");
+            .replaces("pod.ctrlmesh.mutating.io")
+            .depends_on_order_of("ctrlmesh-mutating");
         if self.settings.revision_rollout {
             description.needs(&["get"], STATEFUL_SETS).needs(&["get"], REVISIONS)
         } else {

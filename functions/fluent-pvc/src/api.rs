@@ -123,13 +123,13 @@ impl Binding {
         self.spec.pod.uid.is_empty()
     }
 
-    /// Checks that a new pod of this FluentPVC may use the binding.
-    pub(crate) fn check_usable(&self, fluent_pvc: &str) -> Result<(), UnusableBinding> {
+    /// Checks that a new pod of this FluentPVC and this name may use the binding.
+    pub(crate) fn check_usable(&self, fluent_pvc: &str, pod: &str) -> Result<(), UnusableBinding> {
         if self.metadata.is_terminating() {
             Err(UnusableBinding::Terminating)
         } else if self.spec.fluent_pvc.name != fluent_pvc {
             Err(UnusableBinding::OtherFluentPvc)
-        } else if !self.is_unbound() {
+        } else if !self.is_unbound() || !["", pod].contains(&self.spec.pod.name.as_str()) {
             Err(UnusableBinding::OtherPod)
         } else {
             Ok(())

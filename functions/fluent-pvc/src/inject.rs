@@ -39,11 +39,32 @@ pub(crate) fn inject(
     for container in pod.list_at(CONTAINERS)? {
         mounts.merge_into(container.list_at(&["volumeMounts"])?, invocation);
         if !template.common_envs.is_empty() {
-            // A container's own variables always win.
-            merge(container.list_at(&["env"])?, &template.common_envs, Invocation::Repeated);
+            add_variables(container.list_at(&["env"])?, &template.common_envs);
         }
     }
     Ok(())
+}
+
+/// A container's own variable wins. The common one goes in front of it only if it builds on that.
+fn add_variables(env: &mut Vec<Value>, common: &[Value]) {
+    if env.iter().any(builds_on_earlier) {
+        let mut by_name: BTreeMap<_, _> =
+            common.iter().rev().map(|it| (text(&it["name"]), it)).collect();
+        for own in std::mem::take(env) {
+            let base = by_name.remove(text(&own["name"]));
+            env.extend(base.filter(|base| **base != own && builds_on_earlier(&own)).cloned());
+            env.push(own);
+        }
+    }
+    merge(env, common, Invocation::Repeated);
+}
+
+/// Whether a kubelet expands, or may fall back to, an earlier variable of this one's name.
+fn builds_on_earlier(variable: &Value) -> bool {
+    let (name, value) = (text(&variable["name"]), text(&variable["value"]));
+    let mut references = value.split("$(").skip(1).filter_map(|rest| rest.split_once(')'));
+    let mut sources = variable["valueFrom"].as_object().into_iter().flat_map(|it| it.values());
+    references.any(|(referred, _)| referred == name) || sources.any(|it| it["optional"] == true)
 }
 
 /// Adds each of `wanted` to the end of `list`, unless an item there has its name. On the first

@@ -7,6 +7,7 @@ mod api;
 mod inject;
 mod mutator;
 mod name;
+mod other_pods;
 mod provision;
 mod settings;
 mod validator;

@@ -12,6 +12,7 @@ use crate::api::{self, BINDING_LABEL, BINDINGS, CLAIMS, FLUENT_PVCS, NAME_LABEL}
 use crate::api::{Binding, FluentPvc, Pod};
 use crate::inject::{Invocation, inject};
 use crate::name;
+use crate::other_pods::{self, OtherPods};
 use crate::provision::{ProvisionError, Provisioner};
 use crate::settings::{SCHEMA, SECTION, Settings};
 
@@ -51,6 +52,7 @@ impl Webhook for Mutator {
             .needs(&["get", "create", "patch", "delete"], CLAIMS)
             .needs(&["get", "list", "create"], BINDINGS)
             .needs(&["patch"], BINDINGS.sub("status"))
+            .with_optional_rights(other_pods::rights())
             .replaces("pod-mutation-webhook.fluent-pvc-operator.tech.zozo.com")
     }
 
@@ -83,7 +85,9 @@ impl Mutator {
         let (fluent_pvc, bindings) = look_up(context, &request.namespace, wanted).await?;
         check_usable(&fluent_pvc, &pod)?;
 
-        let (name, invocation) = match earlier_claim(&pod, &fluent_pvc, &bindings, request) {
+        let namespace = &request.namespace;
+        let others = OtherPods { context, namespace, bindings: &bindings };
+        let (name, invocation) = match earlier_claim(&pod, &fluent_pvc, &others, request).await {
             Some(name) => (name.to_owned(), Invocation::Repeated),
             None => (name::for_review(wanted, &request.uid), Invocation::First),
         };
@@ -93,11 +97,12 @@ impl Mutator {
 
         let mut verdict = Verdict::allow();
         if invocation == Invocation::First {
-            let namespace = &request.namespace;
             self.check_cap(namespace, &bindings, &name)?;
             if !request.dry_run {
+                let (fluent_pvc, pod_name) = (&fluent_pvc, pod.metadata.name.as_str());
+                let pod_name = if others.free_name(pod_name, &name).await { pod_name } else { "" };
                 let provisioner =
-                    Provisioner { context, fluent_pvc: &fluent_pvc, namespace, name: &name };
+                    Provisioner { context, fluent_pvc, namespace, name: &name, pod_name };
                 if let Some(warning) = provisioner.provision().await? {
                     verdict = verdict.warn(warning.to_string());
                 }
@@ -107,7 +112,8 @@ impl Mutator {
         Ok(draft.finish(verdict))
     }
 
-    /// A review that is delivered again adds nothing, so its own binding does not count.
+    /// A review that is delivered again adds nothing, so its own binding does not count. Nor does
+    /// one that has been deleted, which the operator keeps until its hour is over.
     fn check_cap(
         &self,
         namespace: &str,
@@ -115,7 +121,7 @@ impl Mutator {
         own: &str,
     ) -> Result<(), NotAdmitted> {
         let others = bindings.iter().filter(|binding| binding.metadata.name != own);
-        let unbound = others.filter(|binding| binding.is_unbound()).count();
+        let unbound = others.filter(|it| it.is_unbound() && !it.metadata.is_terminating()).count();
         if unbound < self.max_unbound {
             return Ok(());
         }
@@ -169,19 +175,21 @@ fn check_usable(fluent_pvc: &FluentPvc, pod: &Pod) -> Result<(), NotAdmitted> {
 
 /// The claim that an earlier invocation in this admission made. The label alone does not show that:
 /// it also comes with a manifest copied from a running pod.
-fn earlier_claim<'a>(
+async fn earlier_claim<'a>(
     pod: &'a Pod,
     fluent_pvc: &FluentPvc,
-    bindings: &[Binding],
+    others: &OtherPods<'_>,
     request: &Request,
 ) -> Option<&'a str> {
     let name = pod.label(BINDING_LABEL).filter(|name| pod.claims(&fluent_pvc.spec, name))?;
     let is_fresh = |binding: &Binding| {
         binding.metadata.name == name
-            && binding.check_usable(&fluent_pvc.metadata.name).is_ok()
+            && binding.check_usable(&fluent_pvc.metadata.name, &pod.metadata.name).is_ok()
             && binding.status.conditions.is_empty()
     };
-    (request.dry_run || bindings.iter().any(is_fresh)).then_some(name)
+    let is_ours = request.dry_run
+        || (others.bindings.iter().any(is_fresh) && !others.use_binding(name).await);
+    is_ours.then_some(name)
 }
 
 /// Why a pod is not admitted.

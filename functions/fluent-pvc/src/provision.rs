@@ -26,6 +26,8 @@ pub(crate) struct Provisioner<'a> {
     pub(crate) fluent_pvc: &'a FluentPvc,
     pub(crate) namespace: &'a str,
     pub(crate) name: &'a str,
+    /// The name by which the operator is to find the pod. If empty, it searches by label.
+    pub(crate) pod_name: &'a str,
 }
 
 /// Why a pod has no claim and binding. `key` is their `<namespace>/<name>`.
@@ -90,7 +92,9 @@ impl Provisioner<'_> {
 
         let is_our_binding = |binding: &Binding| {
             binding.spec.pvc.uid == claim.metadata.uid
-                && binding.check_usable(&self.fluent_pvc.metadata.name).is_ok()
+                && binding
+                    .check_usable(&self.fluent_pvc.metadata.name, &binding.spec.pod.name)
+                    .is_ok()
         };
         match self.create(BINDINGS, &self.binding(&claim), is_our_binding).await {
             Ok(binding) if binding.status.phase.is_empty() => Ok(self.mark_pending().await.err()),
@@ -193,9 +197,7 @@ impl Provisioner<'_> {
             "spec": {
                 "fluentPVC": {"name": owner.name, "uid": owner.uid},
                 "pvc": {"name": self.name, "uid": claim.metadata.uid},
-                // Given the pod's name, the operator would stall on an older pod that has it. Given
-                // none, it searches by label.
-                "pod": {"name": "", "uid": ""},
+                "pod": {"name": self.pod_name, "uid": ""},
             },
         })
     }

@@ -136,8 +136,8 @@ async fn binding_fault(
     // A dry run made no binding.
     let Some(name) = pod.label(BINDING_LABEL).filter(|_| !request.dry_run) else { return Ok(None) };
     let binding = find::<Binding>(context, BINDINGS, Some(&request.namespace), name).await?;
-    let checked =
-        binding.ok_or(UnusableBinding::Missing).and_then(|it| it.check_usable(fluent_pvc));
+    let binding = binding.ok_or(UnusableBinding::Missing);
+    let checked = binding.and_then(|it| it.check_usable(fluent_pvc, &pod.metadata.name));
     Ok(checked.err().map(|fault| format!("FluentPVCBinding {} {fault}", Quoted(name))))
 }
 

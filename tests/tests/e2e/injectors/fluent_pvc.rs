@@ -20,7 +20,7 @@ pub const CLAIM_FINALIZER: &str = "fluent-pvc-operator.tech.zozo.com/pvc-protect
 scenarios!(
     a_pod_gets_a_claim_a_binding_and_a_sidecar,
     items_of_the_same_name_are_replaced_but_a_containers_own_variable_stays,
-    pods_of_a_stateful_set_are_bound_by_label,
+    pods_of_a_stateful_set_get_a_claim_each,
     fifty_replicas_get_fifty_claims_and_the_cap_refuses_the_next,
     reinvocation_adds_only_what_is_missing,
     a_copied_manifest_gets_a_claim_of_its_own,
@@ -131,7 +131,7 @@ fn a_pod_gets_a_claim_a_binding_and_a_sidecar(fixture: &Fixture) {
     let spec = json!({
         "fluentPVC": {"name": fluent_pvc, "uid": owner_uid},
         "pvc": {"name": name, "uid": claim["metadata"]["uid"]},
-        "pod": {"name": "", "uid": ""},
+        "pod": {"name": "web", "uid": ""},
     });
     assert_eq!((&binding["spec"], &binding["status"]), (&spec, &json!({"phase": "Pending"})));
     let finalizer = "fluent-pvc-operator.tech.zozo.com/fluentpvcbinding-protection";
@@ -181,7 +181,7 @@ fn items_of_the_same_name_are_replaced_but_a_containers_own_variable_stays(fixtu
     assert_eq!((init.get("env"), init.get("volumeMounts")), (None, None));
 }
 
-fn pods_of_a_stateful_set_are_bound_by_label(fixture: &Fixture) {
+fn pods_of_a_stateful_set_get_a_claim_each(fixture: &Fixture) {
     let (namespace, pod) = (fixture.namespace(), pod(&create(fixture, json!({}))));
     let spec = json!({"replicas": 2, "podManagementPolicy": "Parallel"});
     fixture.create_workload(&namespace, "StatefulSet", &pod, spec);
@@ -192,7 +192,7 @@ fn pods_of_a_stateful_set_are_bound_by_label(fixture: &Fixture) {
     for pod in &pods {
         let binding =
             fixture.api.get(&format!("{}/{}", bindings(&namespace), claim_of(pod))).success();
-        assert_eq!(binding["spec"]["pod"], json!({"name": "", "uid": ""}));
+        assert_eq!(binding["spec"]["pod"], json!({"name": pod["metadata"]["name"], "uid": ""}));
     }
     assert_ne!(claim_of(&pods[0]), claim_of(&pods[1]));
 }

@@ -22,6 +22,7 @@ macro_rules! scenarios {
     };
 }
 
+mod beside_operators;
 mod controller_mesh;
 mod fixture;
 mod fluent_pvc;
