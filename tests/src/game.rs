@@ -22,12 +22,52 @@ pub const STATUS: &str = "game.kruise.io/network-status";
 /// The annotation that holds a pod's parameters.
 pub const CONF: &str = "game.kruise.io/network-conf";
 
+/// A provider file that turns everything on, with upstream's ranges.
+pub const ALL_PROVIDERS: &str = "
+    kubernetes = {enable = true, hostPort = {min_port = 8000, max_port = 9000}}
+    aws = {enable = true, nlb = {min_port = 30001, max_port = 30050}}
+    volcengine = {enable = true, clb = {min_port = 550, max_port = 600, block_ports = [593]}}
+    jdcloud = {enable = true, nlb = {min_port = 500, max_port = 700}}
+    tencentcloud.enable = true
+    [alibabacloud]
+    enable = true
+    slb = {min_port = 500, max_port = 700, block_ports = [593]}
+    nlb = {min_port = 1000, max_port = 1502, block_ports = [1025, 1068, 1434]}
+    [hwcloud]
+    enable = true
+    elb = {min_port = 500, max_port = 700}
+    cce.elb = {min_port = 32768, max_port = 65535}";
+
 /// Parameters, by name and value.
 pub type Conf<'a> = &'a [(&'a str, &'a str)];
 
 /// A file of the example.
 pub fn example(name: &str) -> PathBuf {
     programs::repository().join("examples/game-servers").join(name)
+}
+
+/// A file of schemaless stand-ins for the definitions of Alibaba's controllers.
+pub fn alibaba_crds() -> PathBuf {
+    let definitions = ["PodEIP", "PodDNAT", "EIP", "NLB"].map(|kind| {
+        let plural = format!("{}s", kind.to_lowercase());
+        let (group, version) = api_version(&plural).split_once('/').expect("it has a group");
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{group}")},
+            "spec": {
+                "group": group,
+                "scope": "Namespaced",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+            },
+        })
+    });
+    scratch::file(
+        "crds.json",
+        json!({"apiVersion": "v1", "kind": "List", "items": definitions}).to_string(),
+    )
 }
 
 /// Adds the definitions in `crds`, the ledgers' namespace and a node.
@@ -47,7 +87,11 @@ pub fn config(host_ports: [u16; 2], nlb_ports: [u16; 2]) -> PathBuf {
     let table = |provider, name, [min, max]: [u16; 2]| {
         format!("[{provider}]\nenable = true\n{name} = {{min_port = {min}, max_port = {max}}}\n")
     };
-    let providers = table("kubernetes", "hostPort", host_ports) + &table("aws", "nlb", nlb_ports);
+    config_with(&(table("kubernetes", "hostPort", host_ports) + &table("aws", "nlb", nlb_ports)))
+}
+
+/// A configuration with this provider file.
+pub fn config_with(providers: &str) -> PathBuf {
     let section = json!({"providerConfig": scratch::file("providers.toml", providers)});
     config_file(json!({"callers": {"trustNetwork": true}, "gameServers": section}))
 }
@@ -81,14 +125,21 @@ pub fn set(network_type: &str, conf: Conf) -> Value {
 
 /// The path of a namespace's objects of one kind.
 pub fn collection(namespace: &str, plural: &str) -> String {
-    let api = match plural {
-        "gameservers" | "gameserversets" => "apis/game.kruise.io/v1alpha1",
-        "targetgroups" | "listeners" => "apis/elbv2.services.k8s.aws/v1alpha1",
-        "targetgroupbindings" => "apis/elbv2.k8s.aws/v1beta1",
-        "ingresses" => "apis/networking.k8s.io/v1",
-        _ => "api/v1",
-    };
-    format!("/{api}/namespaces/{namespace}/{plural}")
+    let root = if api_version(plural) == "v1" { "api" } else { "apis" };
+    format!("/{root}/{}/namespaces/{namespace}/{plural}", api_version(plural))
+}
+
+fn api_version(plural: &str) -> &'static str {
+    match plural {
+        "gameservers" | "gameserversets" => "game.kruise.io/v1alpha1",
+        "targetgroups" | "listeners" => "elbv2.services.k8s.aws/v1alpha1",
+        "targetgroupbindings" => "elbv2.k8s.aws/v1beta1",
+        "podeips" | "poddnats" => "alibabacloud.com/v1beta1",
+        "eips" => "eip.alibabacloud.com/v1alpha1",
+        "nlbs" => "nlboperator.alibabacloud.com/v1",
+        "ingresses" => "networking.k8s.io/v1",
+        _ => "v1",
+    }
 }
 
 /// The host ports of a pod, in order.

@@ -1,6 +1,7 @@
 //! The parameters of a network, and the syntax that several plugins share.
 
 use serde::Deserialize;
+use shared::view::StringMap;
 use shared::work;
 
 /// A set's `networkConf`, which the controller copies to its pods as JSON.
@@ -40,10 +41,15 @@ impl Conf {
         Ok(serde_json::from_str::<Option<Self>>(json)?.unwrap_or_default())
     }
 
+    /// Each parameter's name and value, in order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        work::count(self.0.len());
+        self.0.iter().map(|it| (it.name.as_str(), it.value.as_str()))
+    }
+
     /// The values of a parameter, in order.
     pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        work::count(self.0.len());
-        self.0.iter().filter(move |it| it.name == name).map(|it| it.value.as_str())
+        self.iter().filter(move |it| it.0 == name).map(|(_, value)| value)
     }
 
     /// The value of a parameter that replaces its earlier occurrences.
@@ -54,6 +60,32 @@ impl Conf {
     /// The comma-separated items of all of a parameter's values.
     pub(crate) fn items(&self, name: &str) -> impl Iterator<Item = &str> {
         self.all(name).flat_map(|value| value.split(','))
+    }
+
+    /// The items that are not empty.
+    pub(crate) fn ids(&self, name: &str) -> Vec<&str> {
+        self.items(name).filter(|id| !id.is_empty()).collect()
+    }
+
+    /// The items of `PortProtocols` whose port is an integer.
+    pub(crate) fn targets(&self) -> Vec<Target> {
+        self.items("PortProtocols").filter_map(Target::parse).collect()
+    }
+
+    /// The last value that is a boolean.
+    pub(crate) fn flag(&self, name: &str, default: bool) -> bool {
+        self.all(name).filter_map(parse_bool).last().unwrap_or(default)
+    }
+
+    /// `other` if any value is that, in any case. No later value switches back.
+    pub(crate) fn either<'a>(&self, name: &str, default: &'a str, other: &'a str) -> &'a str {
+        if self.all(name).any(|value| value.eq_ignore_ascii_case(other)) { other } else { default }
+    }
+
+    /// The items of `Annotations` that have exactly one colon.
+    pub(crate) fn annotations(&self) -> StringMap {
+        let pairs = self.items("Annotations").filter_map(|item| split_pair(item, ":"));
+        pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
 
     #[cfg(test)]
@@ -70,6 +102,20 @@ impl Target {
         let (port, protocol) = split_protocol(item);
         Some(Self { port: port.parse().ok()?, protocol: protocol.to_owned() })
     }
+
+    /// The items of one value of `PortProtocols` whose port is an integer.
+    pub(crate) fn list(value: &str) -> Vec<Self> {
+        value.split(',').filter_map(Self::parse).collect()
+    }
+
+    pub(crate) fn protocols(&self) -> Vec<&str> {
+        protocols(&self.protocol)
+    }
+}
+
+/// The protocol itself, or both that `TCPUDP` stands for.
+pub(crate) fn protocols(protocol: &str) -> Vec<&str> {
+    if protocol == "TCPUDP" { vec!["TCP", "UDP"] } else { vec![protocol] }
 }
 
 /// Splits an item into its port and its protocol, which is TCP unless there is exactly one slash.

@@ -7,10 +7,11 @@
 //!
 //! 1. `pod` and `set`: the two webhooks.
 //! 2. `settings`: the configuration, and the plugins that it turns on.
-//! 3. `plugins`: one module for each network type.
-//! 4. `network`: the `Plugin` trait, and the reads and writes that plugins share.
-//! 5. `ports`: port allocation.
-//! 6. `objects`, `conf`, `hash` and `provider`: views of objects, and upstream's formats.
+//! 3. `plugins`: one module for each provider. Most of its network types only describe a shape.
+//! 4. `shapes`: the steps of each of the four shapes that the clouds' networks have.
+//! 5. `network`: the `Plugin` trait, and the reads and writes that all plugins share.
+//! 6. `ports`: port allocation.
+//! 7. `objects`, `conf`, `hash` and `provider`: views of objects, and upstream's formats.
 
 mod conf;
 mod hash;
@@ -22,6 +23,7 @@ mod ports;
 mod provider;
 mod set;
 mod settings;
+mod shapes;
 
 pub use pod::GameServerPod;
 pub use set::GameServerSet;

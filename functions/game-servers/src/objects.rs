@@ -30,6 +30,7 @@ shared::view! {
     pub(crate) struct Object {
         pub(crate) metadata: Metadata,
         pub(crate) spec: Value,
+        pub(crate) status: Value,
     }
 
     pub(crate) struct Pod {
@@ -70,6 +71,12 @@ shared::view! {
     pub(crate) struct Set {
         pub(crate) metadata: Metadata,
         pub(crate) spec: SetSpec,
+        pub(crate) status: SetStatus,
+    }
+
+    pub(crate) struct SetStatus {
+        pub(crate) replicas: i64,
+        pub(crate) updated_replicas: i64,
     }
 
     pub(crate) struct SetSpec {
@@ -146,10 +153,20 @@ impl Pod {
         self.status.conditions.iter().any(|it| it.r#type == "Ready" && it.status == "True")
     }
 
+    /// Whether it has a Ready condition that is true or unknown.
+    pub(crate) fn may_be_ready(&self) -> bool {
+        self.status.conditions.iter().any(|it| it.r#type == "Ready" && it.status != "False")
+    }
+
     pub(crate) fn host_ports(&self) -> impl Iterator<Item = u16> {
         let ports = self.spec.containers.iter().flat_map(|container| &container.ports);
         ports.map(|port| port.host_port).filter(|&port| port != 0)
     }
+}
+
+/// The `apiVersion` of a custom resource's objects.
+pub(crate) fn api_version(resource: Resource) -> String {
+    format!("{}/{}", resource.group, resource.version)
 }
 
 /// The index of the first container of each name.

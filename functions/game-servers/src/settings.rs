@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
+use serde_json::json;
 use shared::config::{ConfigError, Section};
 use shared::names::is_dns_label;
 
 use crate::network::Plugin;
 use crate::plugins;
-use crate::provider::Providers;
+use crate::provider::{Clouds, Providers};
 
 pub(crate) const SECTION: &str = "gameServers";
 pub(crate) const SCHEMA: &str = include_str!("../schema.json");
@@ -17,6 +18,8 @@ pub(crate) struct Settings {
     pub(crate) plugins: Vec<Box<dyn Plugin>>,
     /// The network types that upstream's webhook keeps serving, sorted.
     pub(crate) upstream_types: Vec<String>,
+    /// Why a provider that its file enables is off.
+    pub(crate) warnings: Vec<String>,
 }
 
 shared::view! {
@@ -49,9 +52,9 @@ impl Settings {
         upstream_types.sort();
         upstream_types.dedup();
 
-        let mut plugins = plugins::enabled(providers, ledger_namespace);
+        let mut plugins = plugins::enabled(&providers, ledger_namespace);
         plugins.retain(|plugin| !upstream_types.iter().any(|name| name == plugin.name()));
-        Ok(Self { plugins, upstream_types })
+        Ok(Self { plugins, upstream_types, warnings: providers.warnings })
     }
 
     pub(crate) fn plugin(&self, network_type: &str) -> Option<&dyn Plugin> {
@@ -78,9 +81,15 @@ fn read_providers(section: &Section, file: &str) -> Result<Providers, ConfigErro
         section.invalid("providerConfig", format!("{}: {error}", path.display()))
     };
     let text = shared::file::read_text(&path).map_err(|error| invalid(&error))?;
-    let providers = Providers::parse(&text).map_err(|error| invalid(&error))?;
-    let Providers { kubernetes, aws } = &providers;
-    section.record_contents(file, serde_json::json!({"kubernetes": kubernetes, "aws": aws}));
+    let mut providers = Providers::parse(&text).map_err(|error| invalid(&error))?;
+    let Providers { kubernetes, aws, clouds, warnings } = &mut providers;
+    let mut contents = json!({"kubernetes": kubernetes, "aws": aws});
+    // A file that turns no cloud on keeps the digest that registrations have recorded.
+    if *clouds != Clouds::default() {
+        contents["clouds"] = json!(clouds);
+    }
+    section.record_contents(file, contents);
+    warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
     Ok(providers)
 }
 

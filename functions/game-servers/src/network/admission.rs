@@ -9,9 +9,9 @@ use shared::view::Metadata;
 use shared::{Context, Request};
 use tokio::sync::OnceCell;
 
-use super::error::PluginError;
+use super::error::{PluginError, explain_missing_crd};
 use crate::conf::Conf;
-use crate::objects::{GAME_SERVERS, GameServer, NODES, Pod, SETS, Set};
+use crate::objects::{GAME_SERVERS, GameServer, NODES, Object, Pod, SETS, Set};
 
 /// What a plugin works with. Its lookups are made when first needed, so most reviews make few.
 pub(crate) struct Admission<'a> {
@@ -69,7 +69,26 @@ impl<'a> Admission<'a> {
         &self,
         resource: Resource,
     ) -> Result<Option<T>, ClusterError> {
-        found(self.context.get(resource, self.namespace(), &self.pod.metadata.name).await)
+        self.get_named(resource, &self.pod.metadata.name).await
+    }
+
+    /// The stored object that has the pod's namespace and this name.
+    pub(crate) async fn get_named<T: DeserializeOwned>(
+        &self,
+        resource: Resource,
+        name: &str,
+    ) -> Result<Option<T>, ClusterError> {
+        found(self.context.get(resource, self.namespace(), name).await)
+    }
+
+    /// The objects of the pod's namespace that `selector` matches.
+    pub(crate) async fn list(
+        &self,
+        resource: Resource,
+        selector: &str,
+    ) -> Result<Vec<Object>, ClusterError> {
+        let objects = self.context.list(resource, self.namespace(), Some(selector)).await;
+        objects.map_err(explain_missing_crd(resource))
     }
 
     /// The pod's GameServerSet.

@@ -1,6 +1,7 @@
 //! The changes that a plugin asks for in its pod.
 
 use serde_json::Value;
+use shared::view::StringMap;
 
 use super::status::{State, StatusEdit};
 
@@ -10,7 +11,15 @@ pub(crate) struct Edits {
     pub(crate) status: Option<StatusEdit>,
     /// `None` leaves an in-place update as blocked or allowed as it is.
     pub(crate) in_place_update: Option<InPlaceUpdate>,
+    pub(crate) annotations: StringMap,
+    /// A label without a value is removed.
+    pub(crate) labels: Vec<(String, Option<String>)>,
+    /// Conditions to add, unless the pod has them.
+    pub(crate) readiness_gates: Vec<String>,
     pub(crate) container_ports: Vec<AddedPort>,
+    /// Ports that replace those of the first container.
+    pub(crate) first_container_ports: Option<Vec<Value>>,
+    pub(crate) removed_finalizer: Option<&'static str>,
     pub(crate) warning: Option<String>,
 }
 

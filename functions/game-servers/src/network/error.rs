@@ -1,6 +1,6 @@
 //! What ends a plugin's step early.
 
-use shared::cluster::ClusterError;
+use shared::cluster::{ClusterError, Resource};
 
 use crate::ports::{ClaimError, LedgerError};
 
@@ -36,6 +36,28 @@ impl Reason {
             Self::Internal => "internalError",
             Self::Timeout => "MutatingTimeout",
         }
+    }
+}
+
+impl PluginError {
+    pub(crate) fn parameter(message: impl Into<String>) -> Self {
+        Self::Refused(Reason::Parameter, message.into())
+    }
+
+    pub(crate) fn internal(message: impl Into<String>) -> Self {
+        Self::Refused(Reason::Internal, message.into())
+    }
+}
+
+/// For the error of a call to a whole collection. An apiserver's own 404 names nothing.
+pub(crate) fn explain_missing_crd(resource: Resource) -> impl Fn(ClusterError) -> ClusterError {
+    move |error| match error {
+        ClusterError::Refused { code: 404, .. } if !resource.group.is_empty() => {
+            let Resource { plural, group, version, .. } = resource;
+            let message = format!("the cluster has no CRD {plural}.{group} with version {version}");
+            ClusterError::Refused { code: 404, message }
+        }
+        error => error,
     }
 }
 

@@ -19,6 +19,11 @@ pub(crate) trait Plugin: Send + Sync {
     /// Adds the rights that the plugin needs.
     fn describe(&self, description: Description) -> Description;
 
+    /// Whether a role from release 0.1.0 has those rights. The lack of any others is only a warning.
+    fn is_in_first_release(&self) -> bool {
+        false
+    }
+
     /// A pod is about to be created. Nothing confirms that, so this may only claim ports.
     fn create<'a>(&'a self, _: &'a Admission) -> PluginFuture<'a> {
         Box::pin(async { Ok(Edits::default()) })

@@ -1,16 +1,15 @@
-//! A pod's Service, and the steps on it that several plugins take.
+//! A pod's Service, and the status that follows from it.
 
 use serde_json::{Value, json};
 use shared::cluster::Resource;
 use shared::view::{Metadata, Strings};
 
 use super::admission::Admission;
-use super::edits::InPlaceUpdate;
 use super::error::PluginError;
-use super::status::{Address, Addresses, Port, StatusEdit};
+use super::status::{Address, Addresses};
 use super::writes::Stored;
 use crate::conf::Target;
-use crate::objects::{Pod, Set, index_by_name};
+use crate::objects::Pod;
 
 pub(crate) const SERVICES: Resource = Resource::new("", "v1", "services");
 
@@ -18,27 +17,44 @@ pub(crate) const SERVICES: Resource = Resource::new("", "v1", "services");
 pub(crate) const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
 /// The hash annotation of the Kubernetes provider's Services.
 pub(crate) const SERVICE_HASH: &str = "game.kruise.io/svc-hash";
-
-const ALLOW_NOT_READY: &str = "AllowNotReadyContainers";
+/// The hash annotation of the clouds' Services.
+pub(crate) const CONFIG_HASH: &str = "game.kruise.io/network-config-hash";
 
 shared::view! {
     pub(crate) struct Service {
         pub(crate) metadata: Metadata,
         pub(crate) spec: ServiceSpec,
+        status: ServiceStatus,
     }
 
     pub(crate) struct ServiceSpec {
+        pub(crate) r#type: String,
         pub(crate) ports: Vec<ServicePort>,
         pub(crate) selector: Strings,
-        publish_not_ready_addresses: bool,
+        pub(crate) publish_not_ready_addresses: bool,
     }
 
     pub(crate) struct ServicePort {
+        pub(crate) name: String,
         pub(crate) port: u16,
         pub(crate) node_port: u16,
         /// A number or a name.
         pub(crate) target_port: Value,
         pub(crate) protocol: String,
+    }
+
+    struct ServiceStatus {
+        load_balancer: LoadBalancerStatus,
+    }
+
+    struct LoadBalancerStatus {
+        ingress: Vec<Ingress>,
+    }
+
+    /// Where a load balancer takes traffic.
+    pub(crate) struct Ingress {
+        pub(crate) ip: String,
+        pub(crate) hostname: String,
     }
 }
 
@@ -56,71 +72,51 @@ impl AsRef<Metadata> for Service {
 }
 
 impl Service {
-    /// The pod's Service, which is current if its annotation `hash_key` is `hash`.
-    pub(crate) async fn of(
+    /// The pod's Service of this name, which is current if its annotation `hash_key` is `hash`.
+    pub(crate) async fn named(
         admission: &Admission<'_>,
+        name: &str,
         hash_key: &str,
         hash: &str,
     ) -> Result<Stored<Self>, PluginError> {
-        admission.get_owned(SERVICES, "Service", hash_key, hash).await
+        let stored = admission.get_owned::<Self>(SERVICES, "Service", name, hash_key, hash).await?;
+        let selected = stored.get().and_then(|service| service.spec.selector.get(POD_NAME));
+        // A name with a suffix may be that of another pod.
+        if selected.is_some_and(|pod| *pod != admission.pod.metadata.name) {
+            return Err(admission.name_is_taken("Service", name, "another pod's"));
+        }
+        Ok(stored)
     }
 
-    /// The status Ready, with an internal and an external address for each port.
-    pub(crate) fn ready(
+    /// Empty until the cloud has set the load balancer up, and while the Service is disabled.
+    pub(crate) fn ingress(&self) -> &[Ingress] {
+        &self.status.load_balancer.ingress
+    }
+
+    /// An internal and an external address for each port, named after its target.
+    pub(crate) fn addresses(&self, pod: &Pod, outside: &Address) -> Addresses {
+        self.addresses_by(pod, outside, |port| (port.target_name(), port.port))
+    }
+
+    /// The same, with the name and the external number that `describe` gives a port.
+    pub(crate) fn addresses_by(
         &self,
         pod: &Pod,
         outside: &Address,
-        outside_port: fn(&ServicePort) -> u16,
-    ) -> StatusEdit {
-        let mut addresses = Addresses::default();
+        describe: fn(&ServicePort) -> (String, u16),
+    ) -> Addresses {
+        let (inside, mut addresses) = (Address::ip(&pod.status.pod_ip), Addresses::default());
         for port in &self.spec.ports {
-            let target = &port.target_port;
-            let name = target.as_str().map_or_else(|| target.to_string(), str::to_owned);
-            let only = |number| {
-                vec![Port { name: name.clone(), protocol: port.protocol.clone(), port: number }]
-            };
-            addresses.internal.push(Address::ip(&pod.status.pod_ip).with(only(target.clone())));
-            addresses.external.push(outside.with(only(outside_port(port).into())));
+            let (name, number) = describe(port);
+            let ends = [(&inside, port.target_port.clone()), (outside, number.into())];
+            addresses.add_port(&name, &port.protocol, ends);
         }
-        StatusEdit::Ready(addresses)
-    }
-
-    /// Keeps traffic flowing while containers that may be unready are updated in place. Returns
-    /// `None` to leave the update as blocked or allowed as it is.
-    pub(crate) async fn allow_not_ready(
-        &self,
-        admission: &Admission<'_>,
-    ) -> Result<Option<InPlaceUpdate>, PluginError> {
-        if admission.conf.last(ALLOW_NOT_READY).is_none() {
-            return Ok(None);
-        }
-        let set = admission.set().await?;
-        let is_preparing = admission.pod.lifecycle_state() == "PreparingUpdate";
-        let is_published = self.spec.publish_not_ready_addresses;
-        let must_switch = |pod: &Pod| match is_preparing {
-            true => !is_published && is_updating(pod, set),
-            false => is_published && pod.is_ready(),
-        };
-        if must_switch(admission.pod) && must_switch(admission.confirm().await?) {
-            let patch = json!({"spec": {"publishNotReadyAddresses": is_preparing}});
-            admission.patch(SERVICES, &self.metadata, patch).await?;
-            if is_preparing {
-                // The next call releases the update, which gives the change time to spread.
-                return Ok(None);
-            }
-        }
-        Ok(Some(if is_preparing { InPlaceUpdate::Allowed } else { InPlaceUpdate::Blocked }))
+        addresses
     }
 }
 
-/// Whether a container that may be unready runs another image than the set asks for.
-fn is_updating(pod: &Pod, set: &Set) -> bool {
-    let running = &pod.status.container_statuses;
-    let wanted = &set.spec.game_server_template.spec.containers;
-    let (in_running, in_wanted) = (index_by_name(running), index_by_name(wanted));
-    let mut names = set.spec.network.iter().flat_map(|it| it.network_conf.items(ALLOW_NOT_READY));
-    names.any(|name| {
-        let indices = in_running.get(name).zip(in_wanted.get(name));
-        indices.is_some_and(|(&now, &next)| running[now].image != wanted[next].image)
-    })
+impl ServicePort {
+    pub(crate) fn target_name(&self) -> String {
+        self.target_port.as_str().map_or_else(|| self.target_port.to_string(), str::to_owned)
+    }
 }

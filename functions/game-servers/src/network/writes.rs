@@ -6,11 +6,12 @@ use shared::cluster::{Resource, found};
 use shared::view::{Metadata, StringMap};
 
 use super::admission::Admission;
-use super::error::{PluginError, Reason};
+use super::error::{PluginError, Reason, explain_missing_crd};
 use crate::objects::{API_VERSION, SET_KIND, controller_uid};
 
-/// An object that bears the pod's name, as a plugin wants it.
+/// An object as a plugin wants it.
 pub(crate) struct Manifest {
+    pub(crate) name: String,
     pub(crate) labels: StringMap,
     pub(crate) annotations: StringMap,
     /// A field that must not be set is null, so that a patch removes it.
@@ -19,31 +20,51 @@ pub(crate) struct Manifest {
     pub(crate) is_fixed: bool,
 }
 
-/// An object that bears the pod's name, compared by its hash annotation with what a plugin wants.
+/// One of a pod's objects, compared by its hash annotation with what a plugin wants.
 pub(crate) enum Stored<T> {
     Missing,
     Outdated(T),
     Current(T),
 }
 
+impl<T> Stored<T> {
+    pub(crate) fn is_current(&self) -> bool {
+        matches!(self, Self::Current(_))
+    }
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        match self {
+            Self::Missing => None,
+            Self::Outdated(object) | Self::Current(object) => Some(object),
+        }
+    }
+
+    pub(crate) fn into_inner(self) -> Option<T> {
+        match self {
+            Self::Missing => None,
+            Self::Outdated(object) | Self::Current(object) => Some(object),
+        }
+    }
+}
+
 impl Admission<'_> {
-    /// Reads the pod's object of this kind, and compares its annotation `hash_key` with `hash`.
+    /// Reads the pod's object of this name, and compares its annotation `hash_key` with `hash`.
     /// Fails if the object is not, or will not stay, this pod's.
     pub(crate) async fn get_owned<T: DeserializeOwned + AsRef<Metadata>>(
         &self,
         resource: Resource,
         kind: &str,
+        name: &str,
         hash_key: &str,
         hash: &str,
     ) -> Result<Stored<T>, PluginError> {
-        let Some(object) = self.get_by_pod_name::<T>(resource).await? else {
+        let Some(object) = self.get_named::<T>(resource, name).await? else {
             return Ok(Stored::Missing);
         };
         let stored = object.as_ref();
         let owner = controller_uid(stored, "Pod").or(controller_uid(stored, SET_KIND));
         if owner.is_none() && !stored.annotations.contains_key(hash_key) {
-            let message = format!("{kind} {} exists, and is no game server's", self.pod.key());
-            Err(PluginError::Refused(Reason::ApiCall, message))
+            Err(self.name_is_taken(kind, name, "no game server's"))
         } else if self.will_be_deleted(stored) {
             Err(PluginError::AwaitingDeletion)
         } else if stored.annotation(hash_key) == hash {
@@ -51,6 +72,15 @@ impl Admission<'_> {
         } else {
             Ok(Stored::Outdated(object))
         }
+    }
+
+    /// The error for an object that is in the way. `whose` ends the message.
+    pub(crate) fn name_is_taken(&self, kind: &str, name: &str, whose: &str) -> PluginError {
+        let namespace = &self.pod.metadata.namespace;
+        PluginError::Refused(
+            Reason::ApiCall,
+            format!("{kind} {namespace}/{name} exists, and is {whose}"),
+        )
     }
 
     /// Whether an object is being deleted, or will be because it is an earlier pod's.
@@ -68,7 +98,7 @@ impl Admission<'_> {
     ) -> Result<T, PluginError> {
         let mut object = json!({
             "metadata": {
-                "name": self.pod.metadata.name,
+                "name": manifest.name,
                 "labels": manifest.labels,
                 "annotations": manifest.annotations,
                 "ownerReferences": [self.owner(&manifest).await?],
@@ -89,7 +119,8 @@ impl Admission<'_> {
         object: &Value,
     ) -> Result<T, PluginError> {
         self.confirm_not_terminating().await?;
-        Ok(self.context.create(resource, self.namespace(), object).await?)
+        let created = self.context.create(resource, self.namespace(), object).await;
+        Ok(created.map_err(explain_missing_crd(resource))?)
     }
 
     /// Applies a merge patch, which conflicts if the object has changed since it was read.

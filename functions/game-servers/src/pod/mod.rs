@@ -1,5 +1,6 @@
 //! The webhook for game server pods: what it registers for, and the flow around a plugin.
 
+mod edits;
 mod overrides;
 mod plugin;
 mod problem;
@@ -7,24 +8,22 @@ mod problem;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use shared::cluster::Resource;
 use shared::config::{ConfigError, Section};
 use shared::description::{Description, Hook, MatchCondition};
-use shared::patch::{Draft, Edit, WrongShape};
+use shared::patch::Draft;
 use shared::review::Operation::{Create, Delete, Update};
 use shared::{Context, Failure, Mutation, Request, Status, Verdict, Webhook};
 
-use crate::network::status;
-use crate::network::{Admission, Edits, InPlaceUpdate, Reason};
+use crate::network::{Admission, Edits, Reason};
 use crate::objects::{self, GAME_SERVERS, NETWORK_TYPE, Pod, SET_LABEL, SETS};
 use crate::settings::{SCHEMA, SECTION, Settings};
+use edits::TRACE_PARENT;
 use problem::{Cause, EVENTS, Problem, Severity};
 
 const UPSTREAM_HOOK: &str = "mgameserverset.kb.io";
-const UPDATE_BLOCKER: &str = "game.kruise.io/inplace-update-not-ready-blocker";
-const TRACE_PARENT: &str = "game.kruise.io/traceparent";
 
 /// How long a plugin may take, as upstream.
 const PLUGIN_TIME: Duration = Duration::from_secs(8);
@@ -49,7 +48,9 @@ impl Webhook for GameServerPod {
     type Answer = Mutation;
 
     fn configure(section: &Section) -> Result<Option<Self>, ConfigError> {
-        Ok(Some(Self { settings: Settings::read(section)?.into() }))
+        let settings = Settings::read(section)?;
+        settings.warnings.iter().for_each(|warning| tracing::warn!(warning, "a provider is off"));
+        Ok(Some(Self { settings: settings.into() }))
     }
 
     fn for_cluster(&self, _: &str) -> Option<Self> {
@@ -67,9 +68,14 @@ impl Webhook for GameServerPod {
             .needs(&["get"], GAME_SERVERS)
             .needs(&["get"], SETS)
             .needs(&["create"], EVENTS)
-            .replaces(UPSTREAM_HOOK);
+            .replaces(UPSTREAM_HOOK)
+            .with_warnings(self.settings.warnings.iter().cloned());
         let plugins = self.settings.plugins.iter();
-        let description = plugins.fold(description, |so_far, plugin| plugin.describe(so_far));
+        let description =
+            plugins.fold(description, |so_far, plugin| match plugin.is_in_first_release() {
+                true => plugin.describe(so_far),
+                false => so_far.with_optional_rights(plugin.describe(Description::default())),
+            });
         match self.settings.upstream_types.as_slice() {
             [] => description,
             types => description.leaves_to(UPSTREAM_HOOK, has_network_type(types)),
@@ -150,31 +156,9 @@ impl GameServerPod {
             verdict.note.get_or_insert_with(|| "delete successfully".to_owned());
             return Ok(verdict.into());
         };
-        apply(edits, &pod, &mut draft.object)?;
+        edits::apply(edits, &pod, &mut draft.object)?;
         Ok(draft.finish(verdict))
     }
-}
-
-/// Edits `object`, of which `pod` is a view.
-fn apply(edits: Edits, pod: &Pod, object: &mut Value) -> Result<(), WrongShape> {
-    for added in edits.container_ports.chunk_by(|a, b| a.container_index == b.container_index) {
-        let container = &mut object["spec"]["containers"][added[0].container_index];
-        container.list_at(&["ports"])?.extend(added.iter().map(|it| it.port.clone()));
-    }
-    if let Some(edit) = edits.status {
-        object.set_annotation(status::ANNOTATION, &edit.render(pod))?;
-    }
-    if let Some(update) = edits.in_place_update {
-        object.set_label(UPDATE_BLOCKER, &(update == InPlaceUpdate::Blocked).to_string())?;
-    }
-    if pod.metadata.annotations.contains_key(TRACE_PARENT) {
-        let annotations = object.map_at(&["metadata", "annotations"])?;
-        annotations.remove(TRACE_PARENT);
-        if annotations.is_empty() {
-            object.map_at(&["metadata"])?.remove("annotations");
-        }
-    }
-    Ok(())
 }
 
 fn decode(object: Option<&RawValue>) -> Result<Pod, Status> {

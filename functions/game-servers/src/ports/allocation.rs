@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
+use shared::names::stable_hash;
 use tokio::sync::OnceCell;
 
 use super::error::ClaimError;
@@ -11,8 +12,9 @@ use super::ledger::{self, Change, Claim, Ledger};
 use super::store::{BUILD_LOCK_NAME, BUILD_LOCK_SHARD, Commit, Store};
 use super::usage::{Usage, Users};
 
-/// How often the ledgers are read while another instance builds or sweeps them.
-const POLL_INTERVAL: Duration = Duration::from_millis(150);
+/// How long a review waits, at first and at most, for another that builds or sweeps the ledgers.
+const FIRST_PAUSE: Duration = Duration::from_millis(40);
+const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 /// How many ledgers one review builds ahead of need.
 const MAX_LEDGERS_BUILT_AHEAD: usize = 64;
 
@@ -25,9 +27,16 @@ pub(crate) async fn claim(
 ) -> Result<Option<Vec<u16>>, ClaimError> {
     match claim.count {
         0 => Ok(Some(Vec::new())),
-        count if count > store.pool.ports().len() => Ok(None),
+        count if count > store.pool.range().size() => Ok(None),
         _ => Allocation { store, claim, usage, began: now(), users: OnceCell::new() }.run().await,
     }
+}
+
+/// How many of the pool's ports its ledgers record.
+pub(crate) async fn count_taken(store: Store<'_>) -> Result<usize, ClaimError> {
+    let ledgers = store.list().await?;
+    let recorded = ledgers.iter().flat_map(Ledger::recorded);
+    Ok(recorded.filter(|&port| store.pool.range().contains(port)).count())
 }
 
 struct Allocation<'a> {
@@ -52,7 +61,18 @@ enum Sweep {
 impl Allocation<'_> {
     /// Every loop of a claim makes a call, and so ends at the context's deadline.
     async fn run(&self) -> Result<Option<Vec<u16>>, ClaimError> {
-        let preferred = self.store.pool.preferred_shard(self.claim.pod);
+        let preferred = match self.claim.first_choice.first() {
+            Some(&port) => self.store.pool.shard_of(port),
+            None => self.store.pool.preferred_shard(self.claim.pod),
+        };
+        if self.claim.is_blind && !self.store.is_dry_run {
+            let empty = Ledger::build("", preferred.clone(), &Users::default(), self.began);
+            match self.take(&mut [empty]).await {
+                Ok(None) => {}
+                Err(ClaimError::Cluster(error)) if error.is_not_found() => {}
+                outcome => return outcome,
+            }
+        }
         let mut ledgers = match self.store.get(&preferred).await? {
             Some(ledger) => vec![ledger],
             None => vec![self.build_or_wait(preferred).await?],
@@ -78,7 +98,7 @@ impl Allocation<'_> {
             if sweep == Sweep::DoneOrNotDue {
                 return Ok(None);
             }
-            self.pause().await;
+            self.pause(LONGEST_PAUSE).await;
             ledgers = self.store.list().await?;
         }
     }
@@ -87,7 +107,7 @@ impl Allocation<'_> {
     /// ledgers and fails halfway is found again as the pod's own, or else swept.
     async fn take(&self, ledgers: &mut [Ledger]) -> Result<Option<Vec<u16>>, ClaimError> {
         'choose: while let Some(ports) =
-            ledger::choose(ledgers, &self.store.pool.ports(), self.claim)
+            ledger::choose(ledgers, self.store.pool.range(), self.claim)
         {
             for ledger in ledgers.iter_mut() {
                 let here = ports.iter().filter(|port| ledger.shard.contains(port));
@@ -105,38 +125,69 @@ impl Allocation<'_> {
     /// A pool's first pods tend to come at once. One review builds the ledgers from one listing,
     /// and the others wait for it. That only saves lookups: any review may build a missing ledger.
     async fn build_or_wait(&self, preferred: RangeInclusive<u16>) -> Result<Ledger, ClaimError> {
-        let (store, mut missing) = (&self.store, self.store.pool.shards());
+        let store = &self.store;
         if store.is_dry_run {
             return self.build(preferred).await;
         }
         let mut lock =
             Ledger::build(BUILD_LOCK_NAME, BUILD_LOCK_SHARD, &Users::default(), self.began);
-        lock = store.create(lock).await?;
-        if let Some(acquire) = lock.begin_sweep(now())
-            && store.commit(&mut lock, &acquire).await? == Commit::Applied
-        {
-            let stored = store.list().await?;
-            missing.retain(|shard| stored.iter().all(|ledger| ledger.shard != *shard));
-            try_join_all(
-                missing.into_iter().take(MAX_LEDGERS_BUILT_AHEAD).map(|it| self.build(it)),
-            )
-            .await?;
-            let end = lock.end_sweep();
-            store.commit(&mut lock, &[end]).await?;
+        lock.apply(&lock.lock(now()));
+        match store.create_first(lock).await {
+            Ok(lock) => return self.build_for_all(lock, preferred).await,
+            Err(ClaimError::Cluster(error)) if error.is_conflict() => {}
+            Err(error) => return Err(error),
         }
-        loop {
+
+        let (mut pause, mut lost_races) = (FIRST_PAUSE, 0);
+        // Successive holders may each build other ledgers than the one that this claim needs.
+        while lost_races < 2 {
+            self.pause(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
             if let Some(ledger) = store.get(&preferred).await? {
                 return Ok(ledger);
             }
+            let Some(mut lock) = store.get(&BUILD_LOCK_SHARD).await? else { break };
             if !lock.is_being_swept(now()) {
-                return self.build(preferred).await;
+                let acquire = lock.lock(now());
+                match store.commit(&mut lock, &acquire).await? {
+                    Commit::Applied => return self.build_for_all(lock, preferred).await,
+                    Commit::Conflict => lost_races += 1,
+                }
             }
-            self.pause().await;
         }
+        self.build(preferred).await
     }
 
-    async fn pause(&self) {
-        tokio::time::sleep(POLL_INTERVAL.min(self.store.context.time_left())).await;
+    /// Builds ledgers while holding the `lock`, and frees that even after a failure.
+    async fn build_for_all(
+        &self,
+        mut lock: Ledger,
+        preferred: RangeInclusive<u16>,
+    ) -> Result<Ledger, ClaimError> {
+        let build = async {
+            let mut others = self.store.pool.shards();
+            // First choices lie close together, so most shards of a large pool are never needed.
+            let is_needless =
+                others.len() > MAX_LEDGERS_BUILT_AHEAD && !self.claim.first_choice.is_empty();
+            others.retain(|shard| *shard != preferred && !is_needless);
+            if !others.is_empty() {
+                let stored = self.store.list().await?;
+                others.retain(|shard| stored.iter().all(|ledger| ledger.shard != *shard));
+            }
+            others.truncate(MAX_LEDGERS_BUILT_AHEAD);
+            let others = try_join_all(others.into_iter().map(|shard| self.build(shard)));
+            try_join(self.build(preferred), others).await
+        };
+        let (built, end) = (build.await, lock.end_sweep());
+        let freed = self.store.commit(&mut lock, &[end]).await;
+        built.and_then(|(ledger, _)| freed.map(|_| ledger))
+    }
+
+    /// Waits for up to twice the `shortest` time. Claims that woke together would make the
+    /// apiserver retry each one's patch for each of the others.
+    async fn pause(&self, shortest: Duration) {
+        let share = (stable_hash(self.claim.pod) % 1000) as f64 / 1000.0;
+        tokio::time::sleep(shortest.mul_f64(1.0 + share).min(self.store.context.time_left())).await;
     }
 
     async fn build(&self, shard: RangeInclusive<u16>) -> Result<Ledger, ClaimError> {

@@ -15,6 +15,7 @@ use shared::names::stable_hash;
 use shared::view::StringMap;
 
 use super::usage::Users;
+use crate::provider::PortRange;
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const FORMAT_KEY: &str = "format";
@@ -24,8 +25,8 @@ const SWEEPING: &str = "sweeping";
 /// How long a claim holds a port that nothing uses. An apiserver ends a request within a minute.
 const GRACE_SECONDS: u64 = 120;
 const SWEEP_INTERVAL_SECONDS: u64 = 30;
-/// After this long, a sweep that has not finished is not waited for.
-const SWEEP_TIMEOUT_SECONDS: u64 = 4;
+/// After this long, a sweep that has not finished is taken over.
+const SWEEP_TIMEOUT_SECONDS: u64 = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Ledger {
@@ -46,6 +47,11 @@ pub(crate) struct Claim<'a> {
     pub(crate) count: usize,
     /// Ports that the pod has already.
     pub(crate) except: &'a BTreeSet<u16>,
+    /// Ports to take if they are free. Without any, pods are spread over the whole pool.
+    pub(crate) first_choice: &'a [u16],
+    /// Whether to ask for those before reading the ledger. That saves a call if they are free, and
+    /// costs one if not.
+    pub(crate) is_blind: bool,
 }
 
 /// Why a stored ledger cannot be read. The message follows the ledger's name.
@@ -91,6 +97,10 @@ impl Ledger {
         self.data.get(&key(port)).map(|entry| serde_json::from_str(entry).unwrap_or_default())
     }
 
+    pub(super) fn recorded(&self) -> impl Iterator<Item = u16> {
+        self.data.keys().filter_map(|key| key.strip_prefix("p.")?.parse().ok())
+    }
+
     fn change(&self, key: &str, to: Option<String>) -> Change {
         Change { key: key.to_owned(), from: self.data.get(key).cloned(), to }
     }
@@ -103,9 +113,8 @@ impl Ledger {
 
     /// The changes that make the ledger agree with `users`, which were listed at `now` or later.
     pub(super) fn sweep(&self, users: &Users, now: u64) -> Vec<Change> {
-        let recorded = self.data.keys().filter_map(|key| key.strip_prefix("p.")?.parse().ok());
         let used = users.0.range(self.shard.clone()).map(|(&port, _)| port);
-        let ports: BTreeSet<u16> = recorded.chain(used).collect();
+        let ports: BTreeSet<u16> = self.recorded().chain(used).collect();
         let correction = |port| match (self.entry(port), users.0.get(&port)) {
             (Some(entry), _) if now.saturating_sub(entry.time) <= GRACE_SECONDS => None,
             (Some(entry), Some(user)) if entry.pod == *user => None,
@@ -117,8 +126,13 @@ impl Ledger {
 
     /// The changes that make their writer the sweeper, if a sweep is due.
     pub(super) fn begin_sweep(&self, now: u64) -> Option<[Change; 2]> {
-        let is_due = self.since_sweep(now) >= SWEEP_INTERVAL_SECONDS;
-        is_due.then(|| [SWEPT, SWEEPING].map(|key| self.change(key, Some(now.to_string()))))
+        let is_abandoned = self.data.contains_key(SWEEPING) && !self.is_being_swept(now);
+        (is_abandoned || self.since_sweep(now) >= SWEEP_INTERVAL_SECONDS).then(|| self.lock(now))
+    }
+
+    /// The changes that make their writer the sweeper.
+    pub(super) fn lock(&self, now: u64) -> [Change; 2] {
+        [SWEPT, SWEEPING].map(|key| self.change(key, Some(now.to_string())))
     }
 
     pub(super) fn end_sweep(&self) -> Change {
@@ -153,25 +167,32 @@ fn key(port: u16) -> String {
     format!("p.{port}")
 }
 
-/// The ports to claim, in ascending order: the pod's own first, and then free ones.
+/// The ports to claim, in ascending order: the pod's own, then its first choice, then others.
 ///
 /// Each pod ranks shards and ports in an order of its own. So different pods seldom collide, and
 /// two calls for one pod choose alike.
 pub(super) fn choose(
     ledgers: &[Ledger],
-    range: &RangeInclusive<u16>,
-    Claim { pod, count, except }: &Claim,
+    range: &PortRange,
+    Claim { pod, count, except, first_choice, .. }: &Claim,
 ) -> Option<Vec<u16>> {
     let rank = |number: u16| stable_hash(&format!("{pod} {number}"));
+    let first_choice: BTreeSet<_> = first_choice.iter().collect();
     let mut candidates = Vec::new();
     for ledger in ledgers {
         let shard_rank = rank(*ledger.shard.start());
-        let (first, last) =
-            (ledger.shard.start().max(range.start()), ledger.shard.end().min(range.end()));
-        for port in (*first..=*last).filter(|port| !except.contains(port)) {
+        let (shard, bounds) = (&ledger.shard, &range.bounds);
+        let ports = *shard.start().max(bounds.start())..=*shard.end().min(bounds.end());
+        for port in ports.filter(|&port| range.contains(port) && !except.contains(&port)) {
             let entry = ledger.entry(port);
             if entry.as_ref().is_none_or(|entry| entry.pod == *pod) {
-                candidates.push((entry.is_none(), shard_rank, rank(port), port));
+                candidates.push((
+                    entry.is_none(),
+                    !first_choice.contains(&port),
+                    shard_rank,
+                    rank(port),
+                    port,
+                ));
             }
         }
     }
@@ -194,7 +215,31 @@ mod tests {
     }
 
     fn choice(ledger: &Ledger, pod: &str, count: usize) -> Option<Vec<u16>> {
-        choose(from_ref(ledger), &(1..=6), &Claim { pod, count, except: &BTreeSet::new() })
+        let except = &BTreeSet::new();
+        let claim = Claim { pod, count, except, first_choice: &[], is_blind: false };
+        choose(from_ref(ledger), &(1..=6).into(), &claim)
+    }
+
+    #[test]
+    fn a_first_choice_comes_after_the_pods_own_and_a_blocked_port_never() {
+        let ledger = Ledger::build("", 0..=63, &users(&[(1, "a"), (2, "b")]), 0);
+        let range = PortRange { bounds: 1..=9, blocked: [3].into() };
+        let choice = |count| {
+            let (except, first_choice) = (&BTreeSet::new(), &[2, 3, 4]);
+            let claim = Claim { pod: "a", count, except, first_choice, is_blind: false };
+            choose(from_ref(&ledger), &range, &claim)
+        };
+        assert_eq!([1, 2, 8].map(choice), [Some(vec![1]), Some(vec![1, 4]), None]);
+    }
+
+    #[test]
+    fn only_a_sweep_that_was_abandoned_is_repeated_early() {
+        let mut ledger = Ledger::build("", 0..=63, &Users::default(), 0);
+        ledger.apply(&ledger.begin_sweep(1000).unwrap());
+        let due = |it: &Ledger| [1003, 1004, 1030].map(|now| it.begin_sweep(now).is_some());
+        assert_eq!(due(&ledger), [false, true, true]);
+        ledger.apply(&[ledger.end_sweep()]);
+        assert_eq!(due(&ledger), [false, false, true]);
     }
 
     #[test]

@@ -8,13 +8,15 @@
 mod allocation;
 mod error;
 mod ledger;
+mod ordinal;
 mod pool;
 mod store;
 mod usage;
 
-pub(crate) use allocation::claim;
+pub(crate) use allocation::{claim, count_taken};
 pub(crate) use error::{ClaimError, LedgerError};
 pub(crate) use ledger::Claim;
+pub(crate) use ordinal::by_ordinal;
 pub(crate) use pool::Pool;
 pub(crate) use store::{Store, needs};
 pub(crate) use usage::{Usage, Users};

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use shared::names::stable_hash;
 
+use crate::provider::PortRange;
+
 /// The ports in one ledger. An apiserver retries a patch that races with others, at a cost that
 /// grows with the object.
 const SHARD_SIZE: u32 = 64;
@@ -12,15 +14,20 @@ const SHARD_SIZE: u32 = 64;
 pub(crate) struct Pool {
     namespace: String,
     id: String,
-    ports: RangeInclusive<u16>,
+    range: PortRange,
     /// Shards start at multiples of this, so a port stays in its ledger when the range changes.
     shard_size: u32,
 }
 
 impl Pool {
     /// A pool of any size, whose ledgers are in `namespace`.
-    pub(crate) fn sharded(namespace: &str, id: &str, ports: RangeInclusive<u16>) -> Self {
-        Self { namespace: namespace.to_owned(), id: id.to_owned(), ports, shard_size: SHARD_SIZE }
+    pub(crate) fn sharded(namespace: &str, id: &str, range: impl Into<PortRange>) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            id: id.to_owned(),
+            range: range.into(),
+            shard_size: SHARD_SIZE,
+        }
     }
 
     /// A small pool with one ledger, from which a pod gets all of its ports or none.
@@ -36,26 +43,26 @@ impl Pool {
         &self.id
     }
 
-    pub(crate) fn ports(&self) -> RangeInclusive<u16> {
-        self.ports.clone()
+    pub(crate) fn range(&self) -> &PortRange {
+        &self.range
     }
 
     /// The ports that the ledger of `port` records, in the pool's present range or not.
-    fn shard_of(&self, port: u16) -> RangeInclusive<u16> {
+    pub(super) fn shard_of(&self, port: u16) -> RangeInclusive<u16> {
         let first = u32::from(port) / self.shard_size * self.shard_size;
         first as u16..=(first + self.shard_size - 1) as u16
     }
 
     pub(super) fn shards(&self) -> Vec<RangeInclusive<u16>> {
-        let mut shards: Vec<_> = self.ports().map(|port| self.shard_of(port)).collect();
+        let mut shards: Vec<_> = self.range.usable().map(|port| self.shard_of(port)).collect();
         shards.dedup();
         shards
     }
 
-    /// The shard that a pod tries first. Hashing to a port gives a short shard fewer pods.
+    /// The shard that a pod without a first choice tries first. Hashing to a port gives a short shard fewer pods.
     pub(super) fn preferred_shard(&self, pod: &str) -> RangeInclusive<u16> {
-        let offset = stable_hash(pod) % self.ports.len() as u64;
-        self.shard_of(self.ports.start() + offset as u16)
+        let bounds = &self.range.bounds;
+        self.shard_of(bounds.start() + (stable_hash(pod) % bounds.len() as u64) as u16)
     }
 }
 

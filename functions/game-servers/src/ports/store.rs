@@ -75,6 +75,17 @@ impl Store<'_> {
 
     /// Stores a new ledger. If another was stored first, returns that one.
     pub(super) async fn create(&self, ledger: Ledger) -> Result<Ledger, ClaimError> {
+        let shard = ledger.shard.clone();
+        match self.create_first(ledger).await {
+            Err(ClaimError::Cluster(error)) if error.is_conflict() => {
+                self.get(&shard).await?.ok_or(error.into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Stores a new ledger. If another was stored first, that is a conflict.
+    pub(super) async fn create_first(&self, ledger: Ledger) -> Result<Ledger, ClaimError> {
         if self.is_dry_run {
             return Ok(ledger);
         }
@@ -82,11 +93,8 @@ impl Store<'_> {
             json!({"app.kubernetes.io/managed-by": "ravelin", POOL_LABEL: self.pool_hash()});
         let metadata = json!({"name": self.name(&ledger.shard), "labels": labels});
         let object = json!({"metadata": metadata, "data": ledger.data});
-        match self.context.create(Resource::CONFIG_MAPS, self.namespace(), &object).await {
-            Ok(stored) => self.open(&ledger.shard, stored),
-            Err(error) if error.is_conflict() => self.get(&ledger.shard).await?.ok_or(error.into()),
-            Err(error) => Err(error.into()),
-        }
+        let stored = self.context.create(Resource::CONFIG_MAPS, self.namespace(), &object).await?;
+        self.open(&ledger.shard, stored)
     }
 
     /// Makes all of the changes or none. Either way `ledger` is brought up to date.
@@ -133,7 +141,7 @@ impl Store<'_> {
     fn name(&self, shard: &RangeInclusive<u16>) -> String {
         let pool = self.pool_hash();
         match *shard == BUILD_LOCK_SHARD {
-            true => format!("ports-{pool}-{BUILD_LOCK_NAME}-{}", self.pool.ports().start()),
+            true => format!("ports-{pool}-{BUILD_LOCK_NAME}-{}", self.pool.range().bounds.start()),
             false => format!("ports-{pool}-{}", shard.start()),
         }
     }

@@ -1,5 +1,6 @@
 //! Game servers: API calls per admission, and latency alone and with many clients.
 
+use std::path::Path;
 use std::sync::Barrier;
 use std::thread;
 use std::time::Instant;
@@ -17,7 +18,7 @@ use crate::statistics::percentile;
 const CALLS_TARGET: f64 = 5.0;
 const CONCURRENT_P99_TARGET_MS: f64 = 1000.0;
 const CLIENTS: usize = 50;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const ALONE: usize = 30;
 /// The default range would be used up by the pods that are measured.
 const HOST_PORTS: [u16; 2] = [8000, 9279];
@@ -27,19 +28,29 @@ struct Bench {
     user: User,
     /// As on Lambda, each instance takes one review at a time.
     instances: Vec<Emulator>,
+    /// Those of release 0.1.0, if it is measured.
+    before: Option<Vec<Emulator>>,
 }
 
 pub fn run(binaries: &Binaries) {
     let flags = vec!["--service-cluster-ip-range=10.0.0.0/16".to_owned()];
     let cluster = Cluster::start_with(&Options { audit: true, flags, ..Options::default() });
     game::prepare(&cluster, &game::example("crds.yaml"));
-    let config = game::config(HOST_PORTS, [30001, 30050]);
+    let host_ports = format!("max_port = {}", HOST_PORTS[1]);
+    let config = game::config_with(&game::ALL_PROVIDERS.replace("max_port = 9000", &host_ports));
     let user = cluster.user_with_rbac("ravelin", &["--config", scratch::text(&config)]);
     let environment = Environment::new().config(&config).kubeconfig(&cluster.kubeconfig(&user));
-    let start = |_| Emulator::start(&binaries.ours("game-server-pod"), &environment);
-    let bench = Bench { instances: (0..CLIENTS).map(start).collect(), cluster, user };
+    let start =
+        |binary: &Path| (0..CLIENTS).map(|_| Emulator::start(binary, &environment)).collect();
+    let (instances, before) =
+        (start(&binaries.ours("game-server-pod")), binaries.before.as_deref().map(start));
+    let bench = Bench { instances, before, cluster, user };
 
-    markdown::section("Game servers", "The API calls are counted in the apiserver's audit log.");
+    markdown::section(
+        "Game servers",
+        "The API calls are counted in the apiserver's audit log, for a pod with one port whose load \
+         balancer has its ledgers already.",
+    );
     markdown::table(["One admission, uncontended", "API calls", "Target"], bench.count_calls());
 
     markdown::paragraph(&format!(
@@ -50,6 +61,12 @@ pub fn run(binaries: &Binaries) {
     let rows: Vec<_> = rows.collect();
     let head = ["Allocation", "p50", "p99", "Target for p99"];
     markdown::table(head, rows.into_iter().chain(bench.time_load_balancers()));
+
+    markdown::paragraph(&format!(
+        "The first pod on a cloud's load balancer lists every Service of the cluster, in pages. Each \
+         size has {ROUNDS} such pods."
+    ));
+    markdown::table(["Other Services", "First pod on a load balancer"], bench.time_listing());
 }
 
 impl Bench {
@@ -67,6 +84,11 @@ impl Bench {
     fn nlb_pods(&self) -> impl Fn(usize) -> GamePod + use<'_> {
         let conf = [("NlbARNs", &*game::new_arn()), ("PortProtocols", "80")];
         self.pods("AmazonWebServices-NLB", &conf)
+    }
+
+    fn slb_pods(&self, fixed: &str) -> impl Fn(usize) -> GamePod + use<'_> {
+        let conf = [("SlbIds", &*scratch::unique("lb")), ("PortProtocols", "80"), ("Fixed", fixed)];
+        self.pods("AlibabaCloud-SLB", &conf)
     }
 
     fn count_calls(&self) -> Vec<[String; 3]> {
@@ -87,16 +109,24 @@ impl Bench {
         report("HostPort, update", &update(self.host_port_pods()(0)));
 
         let ingress = [("Path", "/"), ("PathType", "Prefix"), ("Port", "80")];
-        let nlb = self.nlb_pods();
-        admit(&self.instances[0], &update(nlb(1)));
+        let (nlb, slb, fixed) = (self.nlb_pods(), self.slb_pods("false"), self.slb_pods("true"));
+        for first in [nlb(1), slb(1), fixed(1)] {
+            admit(&self.instances[0], &update(first));
+        }
         for (plugin, pod) in [
             ("NodePort", self.pods("Kubernetes-NodePort", &[("PortProtocols", "80")])(0)),
             ("Ingress", self.pods("Kubernetes-Ingress", &ingress)(0)),
             ("NLB", nlb(0)),
+            ("Alibaba SLB", slb(0)),
+            ("Alibaba SLB with `Fixed`", fixed(0)),
         ] {
-            let review = update(pod);
-            report(&format!("{plugin}, the update that makes its objects"), &review);
-            report(&format!("{plugin}, a later update"), &review);
+            report(&format!("{plugin}, the update that makes its objects"), &update(pod.clone()));
+            let mut stored = pod.get("pods");
+            stored["metadata"]["annotations"][STATUS] = json!(r#"{"externalAddresses": [{}]}"#);
+            report(
+                &format!("{plugin}, a later update"),
+                &Review::update(&pod.namespace, stored.clone(), stored),
+            );
         }
         rows
     }
@@ -131,10 +161,10 @@ impl Bench {
             (0..count).map(|ordinal| creation(&pod(ordinal))).collect::<Vec<_>>()
         };
         let title = |how: &str| format!("HostPort, {taken} taken, {how}");
-        let adopting = self.together(&creations(CLIENTS));
+        let adopting = self.together(&self.instances, &creations(CLIENTS));
         let alone = self.in_turn(&creations(ALONE));
         let concurrent: Vec<_> =
-            (0..ROUNDS).flat_map(|_| self.together(&creations(CLIENTS))).collect();
+            (0..ROUNDS).flat_map(|_| self.together(&self.instances, &creations(CLIENTS))).collect();
         [
             row(&title("50 with no ledgers yet"), &adopting, None),
             row(&title("1 at a time"), &alone, None),
@@ -142,26 +172,54 @@ impl Bench {
         ]
     }
 
-    fn time_load_balancers(&self) -> [[String; 4]; 2] {
+    fn time_load_balancers(&self) -> Vec<[String; 4]> {
         let updates = |count| (0..count).map(self.nlb_pods()).map(update).collect::<Vec<_>>();
-        let alone = self.in_turn(&updates(ALONE));
-        let concurrent: Vec<_> =
-            (0..ROUNDS).flat_map(|_| self.together(&updates(CLIENTS))).collect();
-        [
-            row("NLB, 1 at a time", &alone, None),
-            row(
-                "NLB, 50 at once, filling a new balancer",
-                &concurrent,
-                Some(CONCURRENT_P99_TARGET_MS),
-            ),
-        ]
+        let mut rows = vec![row("NLB, 1 at a time", &self.in_turn(&updates(ALONE)), None)];
+        let (mut ours, mut before) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            ours.extend(self.together(&self.instances, &updates(CLIENTS)));
+            before.extend(self.before.iter().flat_map(|it| self.together(it, &updates(CLIENTS))));
+        }
+        let title = "NLB, 50 at once, filling a new balancer";
+        let half = self.before.as_ref().map(|_| (percentile(&before, 99) / 2.0).round());
+        rows.push(row(title, &ours, half.or(Some(CONCURRENT_P99_TARGET_MS))));
+        rows.extend(
+            half.map(|_| row("The same with release 0.1.0, in alternate rounds", &before, None)),
+        );
+        let updates = || (0..CLIENTS).map(self.slb_pods("false")).map(update).collect::<Vec<_>>();
+        let slb: Vec<_> =
+            (0..ROUNDS).flat_map(|_| self.together(&self.instances, &updates())).collect();
+        rows.push(row(
+            "Alibaba SLB, 50 at once on a new balancer",
+            &slb,
+            Some(CONCURRENT_P99_TARGET_MS),
+        ));
+        rows
+    }
+
+    fn time_listing(&self) -> [[String; 2]; 2] {
+        let (api, path) =
+            (self.cluster.api(), game::collection(&self.cluster.namespace(&[]), "services"));
+        [1000, 10_000].map(|count: usize| {
+            let missing = count.saturating_sub(api.list("/api/v1/services").len());
+            let create = |_| {
+                let metadata = json!({"name": scratch::unique("other"), "annotations": {"note": "a".repeat(600)}});
+                let spec = json!({"clusterIP": "None", "ports": [{"port": 80}]});
+                api.post(&path, &json!({"metadata": metadata, "spec": spec})).success();
+            };
+            thread::scope(|scope| {
+                (0..8).for_each(|first| drop(scope.spawn(move || (first..missing).step_by(8).for_each(create))));
+            });
+            let first_pods: Vec<_> = (0..ROUNDS).map(|_| update(self.slb_pods("false")(0))).collect();
+            [count.to_string(), markdown::with_spread(&self.in_turn(&first_pods), "ms")]
+        })
     }
 
     fn in_turn(&self, reviews: &[Review]) -> Vec<f64> {
         reviews.iter().map(|review| admit(&self.instances[0], review)).collect()
     }
 
-    fn together(&self, reviews: &[Review]) -> Vec<f64> {
+    fn together(&self, instances: &[Emulator], reviews: &[Review]) -> Vec<f64> {
         let start = Barrier::new(reviews.len());
         // Starts the instance and its connection, and claims nothing.
         let warm_up = creation(&self.pods("Kubernetes-NodePort", &[])(0));
@@ -171,7 +229,7 @@ impl Bench {
             admit(instance, review)
         };
         thread::scope(|scope| {
-            let pairs = self.instances.iter().zip(reviews);
+            let pairs = instances.iter().zip(reviews);
             let calls: Vec<_> = pairs.map(|pair| scope.spawn(move || call(pair))).collect();
             calls.into_iter().map(|call| call.join().expect("the pod is admitted")).collect()
         })

@@ -38,6 +38,9 @@ struct Arguments {
     /// A build of cmd/webhook in kubernetes/pod-security-admission, to measure in turn
     #[arg(long, value_name = "PATH", value_parser = existing)]
     peer: Option<PathBuf>,
+    /// game-server-pod of release 0.1.0, whose bursts on one NLB are measured in turn
+    #[arg(long, value_name = "PATH", value_parser = existing)]
+    before: Option<PathBuf>,
     /// Measure only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<Part>,
@@ -72,7 +75,7 @@ fn existing(path: &str) -> io::Result<PathBuf> {
 }
 
 fn main() {
-    let Arguments { peer, only, chart, folder, check_arguments } = Arguments::parse();
+    let Arguments { peer, before, only, chart, folder, check_arguments } = Arguments::parse();
     let is_chosen = |part: &&Part| only.is_empty() || only.contains(part);
     if chart.is_some() && !is_chosen(&&Part::Peer) {
         let problem = "--chart draws the part `peer`, which --only leaves out";
@@ -82,7 +85,7 @@ fn main() {
         return;
     }
 
-    let binaries = Binaries { folder, peer };
+    let binaries = Binaries { folder, peer, before };
     describe_setup(&binaries);
     for part in Part::value_variants().iter().filter(is_chosen) {
         let started = Instant::now();

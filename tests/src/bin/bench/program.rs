@@ -27,6 +27,8 @@ const SETTLING: Duration = Duration::from_millis(20);
 pub struct Binaries {
     pub folder: PathBuf,
     pub peer: Option<PathBuf>,
+    /// `game-server-pod` of an earlier release.
+    pub before: Option<PathBuf>,
 }
 
 impl Binaries {

@@ -14,6 +14,7 @@ use harness::{Endpoint, Server, wait};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use super::clouds::{ALIBABA_ID, MULTI, SLB, new_id, of_ports};
 use super::fixture::*;
 use crate::support::{MUTATING, text};
 
@@ -25,8 +26,10 @@ const FULL: &str = "too few host ports are free, so this pod may share its host 
 
 /// A control plane for one concurrent test at a time. Its load would make other tests time out.
 fn exclusive_fixture() -> MutexGuard<'static, Fixture> {
-    static FIXTURE: LazyLock<Mutex<Fixture>> =
-        LazyLock::new(|| Fixture::start(&game::example("crds.yaml")).into());
+    static FIXTURE: LazyLock<Mutex<Fixture>> = LazyLock::new(|| {
+        Fixture::start(&[game::example("crds.yaml")], &game::config_with(game::ALL_PROVIDERS))
+            .into()
+    });
     FIXTURE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -35,6 +38,7 @@ fn exclusive_fixture() -> MutexGuard<'static, Fixture> {
 fn admit_concurrently(
     case: &Case,
     config: &Path,
+    pods: usize,
     kill_every: Option<usize>,
     admit: impl Fn(&Case, &GamePod) -> bool + Sync,
 ) -> Vec<Server> {
@@ -47,7 +51,9 @@ fn admit_concurrently(
     let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
     thread::scope(|scope| {
         let work = || {
-            while let ordinal @ ..PODS = next.fetch_add(1, Ordering::Relaxed) {
+            while let Some(ordinal) =
+                Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&it| it < pods)
+            {
                 let pod = case.pod_for_server(ordinal, ordinal % SERVERS);
                 wait::until("the pod is admitted", || admit(case, &pod));
                 done.fetch_add(1, Ordering::Relaxed);
@@ -55,7 +61,7 @@ fn admit_concurrently(
         };
         (0..AT_ONCE).for_each(|_| drop(scope.spawn(work)));
         let mut random = fastrand::Rng::with_seed(5);
-        for progress in kill_every.into_iter().flat_map(|step| (1..PODS).step_by(step)) {
+        for progress in kill_every.into_iter().flat_map(|step| (1..pods).step_by(step)) {
             wait::until("pods are admitted", || done.load(Ordering::Relaxed) >= progress);
             let server_index = random.usize(..SERVERS);
             servers[server_index].process().signal(Signal::KILL);
@@ -97,6 +103,7 @@ fn concurrent_pods_fill_the_range_before_any_shares_a_host_port() {
     let _servers = admit_concurrently(
         &case,
         &game::config([12800, 12999], [1, 1]),
+        PODS,
         None,
         create_with_claimed_ports,
     );
@@ -117,6 +124,7 @@ fn killed_instances_give_no_host_port_twice_and_a_sweep_leaves_no_leak() {
     let _servers = admit_concurrently(
         &case,
         &game::config(range, [1, 1]),
+        PODS,
         Some(25),
         create_with_claimed_ports,
     );
@@ -141,8 +149,12 @@ fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
     let fixture = exclusive_fixture();
     let case = fixture.own_case(NLB, &[("NlbARNs", &arns.join(",")), ("PortProtocols", "80")]);
     let refused = Mutex::new(Vec::new());
-    let _servers =
-        admit_concurrently(&case, &game::config([1, 2], [30001, 30050]), Some(25), |_, pod| {
+    let _servers = admit_concurrently(
+        &case,
+        &game::config([1, 2], [30001, 30050]),
+        PODS,
+        Some(25),
+        |_, pod| {
             let mut pod = pod.clone();
             pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
             if ![201, 409].contains(&pod.create().status) {
@@ -154,7 +166,8 @@ fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
                 return true;
             }
             answer.status == 200 && state(&pod) == "Ready"
-        });
+        },
+    );
 
     // A claim whose instance died may be left on one balancer while its pod went to another.
     arns.iter().for_each(|arn| case.fixture.age(&case.fixture.ledgers(arn, [0, 0])));
@@ -172,6 +185,97 @@ fn killed_instances_give_no_load_balancer_port_twice_and_full_ones_refuse() {
         assert_eq!(holders(&case.fixture.ledgers(arn, [0, 0])), users);
     }
     assert_eq!(case.list("targetgroups").len(), 150);
+}
+
+#[test]
+fn five_hundred_pods_on_cloud_balancers_get_no_port_twice_and_leak_none() {
+    let ids = [(); 4].map(|()| new_id());
+    let lines = format!("{}/a,{}/b,{}/a,{}/b", ids[0], ids[1], ids[2], ids[3]);
+    let slbs = [(); 3].map(|()| new_id());
+    let fixture = exclusive_fixture();
+    // A greedy pod asks for as many ports as an empty balancer has.
+    for (network_type, parameter, groups, pods, ports, greed) in [
+        (SLB, ("SlbIds", &*slbs.join(",")), slbs.chunks(1), 500, "80", 200),
+        (MULTI, ("NlbIdNames", &lines), ids.chunks(2), 150, "80,81,82,83", 500),
+    ] {
+        let case = fixture.own_case(network_type, &[parameter, ("PortProtocols", ports)]);
+        let config = game::config_with(game::ALL_PROVIDERS);
+        let _servers = admit_concurrently(&case, &config, pods, Some(40), |_, pod| {
+            let mut pod = pod.clone();
+            pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
+            [201, 409].contains(&pod.create().status) && {
+                let answer = pod.trigger();
+                answer.status == 200 && answer.warnings().is_empty()
+            }
+        });
+
+        let ledgers = |group: &[String]| {
+            let mut group = group.to_vec();
+            group.sort();
+            fixture.ledgers(&format!("{ALIBABA_ID}={}", group.join(",")), [0, u16::MAX])
+        };
+        // Deleted Services leave claims behind, as killed instances may. A greedy pod sweeps them.
+        for service in &case.list("services")[..2] {
+            case.api
+                .delete(&format!(
+                    "{}/{}",
+                    case.collection("services"),
+                    text(&service["metadata"]["name"])
+                ))
+                .success();
+        }
+        groups.clone().for_each(|group| fixture.age(&ledgers(group)));
+        let mut greedy = case.pod(pods);
+        let all: Vec<_> = (1..=greed).map(|port| port.to_string()).collect();
+        let conf = game::parameters(&[parameter, ("PortProtocols", &all.join(","))]);
+        greedy.manifest["metadata"]["annotations"][game::CONF] = json!(conf.to_string());
+        greedy.manifest["metadata"]["annotations"][STATUS] = json!("{}");
+        greedy.create().success();
+        assert!(denial(&greedy.trigger()).contains("ports"));
+
+        let services = case.list("services");
+        assert_eq!(services.len() + 2, pods * groups.clone().next().map_or(0, <[_]>::len));
+        for group in groups {
+            for id in group {
+                let mut on_it = services.clone();
+                on_it.retain(|service| service["metadata"]["annotations"][ALIBABA_ID] == *id);
+                on_it.iter_mut().for_each(|it| {
+                    it["metadata"]["name"] = it["spec"]["selector"][POD_NAME].clone()
+                });
+                let users = exclusive(&on_it, |it| {
+                    of_ports(it, "port").iter().filter_map(Value::as_u64).collect()
+                });
+                assert_eq!(holders(&ledgers(group)), users);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ledger_is_built_from_every_page_of_a_list() {
+    let (fixture, id) = (exclusive_fixture(), new_id());
+    let case = fixture.own_case(SLB, &[("SlbIds", &id), ("PortProtocols", "80")]);
+    let server = fixture.serve(&game::config_with(game::ALL_PROVIDERS));
+    case.route(0, &server);
+    // More than a page, and the ones that come last are on the balancer.
+    for port in 1..=520 {
+        let metadata = json!({"name": format!("other-{port:03}"), "annotations": {ALIBABA_ID: id}});
+        let service =
+            json!({"metadata": metadata, "spec": {"clusterIP": "None", "ports": [{"port": port}]}});
+        case.api.post(&case.collection("services"), &service).success();
+    }
+    super::clouds::waiting(&case, 0).trigger().success();
+    let holders = holders(&fixture.ledgers(&format!("{ALIBABA_ID}={id}"), [0, u16::MAX]));
+    assert!(
+        (500..=520).all(|port| holders[&port].ends_with(&format!("other-{port}"))),
+        "{holders:?}"
+    );
+    let events = fixture.cluster.audit_events();
+    assert!(
+        events
+            .iter()
+            .any(|it| text(&it["requestURI"]).starts_with("/api/v1/services?limit=500&continue="))
+    );
 }
 
 #[test]
@@ -313,7 +417,8 @@ fn an_instance_that_died_while_building_or_sweeping_holds_nobody_up_for_good() {
 
     case.pod(0).delete();
     case.fixture.age(&ledgers());
-    leave_unfinished(&ledgers()[0], 30);
+    // The next pod waits for that sweep, and then takes it over.
+    leave_unfinished(&ledgers()[0], 2);
     assert_eq!(case.pod(8).create().warnings(), [""; 0]);
     assert_eq!(holders(&ledgers()), exclusive(&case.list("pods"), game::host_ports));
 }

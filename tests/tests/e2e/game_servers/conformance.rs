@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use harness::scratch;
+use harness::{game, scratch};
 
 use super::fixture::{Case, Fixture};
 use super::lifecycles;
@@ -13,7 +13,7 @@ fn game_server_conformance() {
     let folder =
         std::env::var_os("RAVELIN_CONFORMANCE_DIR").expect("RAVELIN_CONFORMANCE_DIR is set");
     let folder = PathBuf::from(folder).join("kruise-game");
-    let fixture = Fixture::start(&folder.join("crds"));
+    let fixture = Fixture::start(&[folder.join("crds")], &game::example("ravelin.yaml"));
     lifecycles::ALL.iter().for_each(|lifecycle| lifecycle(&fixture));
 
     for (example, hashes) in [

@@ -36,22 +36,23 @@ pub struct Fixture {
 }
 
 pub fn fixture() -> &'static Fixture {
-    static FIXTURE: LazyLock<Fixture> =
-        LazyLock::new(|| Fixture::start(&game::example("crds.yaml")));
+    static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
+        Fixture::start(&[game::example("crds.yaml")], &game::example("ravelin.yaml"))
+    });
     &FIXTURE
 }
 
 impl Fixture {
-    pub fn start(crds: &Path) -> Self {
+    pub fn start(crds: &[PathBuf], config: &Path) -> Self {
         let flags = vec!["--service-cluster-ip-range=10.0.0.0/16".to_owned()];
-        let cluster = Cluster::start_with(&Options { flags, ..Options::default() });
-        game::prepare(&cluster, crds);
+        let cluster = Cluster::start_with(&Options { flags, audit: true, ..Options::default() });
+        game::prepare(&cluster, &crds[0]);
+        crds[1..].iter().for_each(|file| cluster.install_crds(file));
         let garbage_collector = cluster.start_controllers(&["garbage-collector-controller"]);
-        let config = game::example("ravelin.yaml");
-        let flags = ["--config", scratch::text(&config)];
+        let flags = ["--config", scratch::text(config)];
         let kubeconfig = cluster.kubeconfig(&cluster.user_with_rbac("ravelin", &flags));
         let certificates = Certificates::generate();
-        let server = serve(&kubeconfig, &config, &certificates);
+        let server = serve(&kubeconfig, config, &certificates);
         cli::register(cluster.admin_kubeconfig(), server.url(), server.ca_file(), &flags).success();
 
         let selector =

@@ -1,9 +1,10 @@
 //! Load balancer ports: who keeps them, and when they come back.
 
-use harness::game::{self, GamePod, STATUS};
+use harness::game::{self, GamePod};
 use harness::{Server, wait};
 use serde_json::{Value, json};
 
+use super::clouds::waiting;
 use super::fixture::*;
 
 /// A set whose pods need one port each, on load balancers that have two.
@@ -13,14 +14,6 @@ fn small(arns: &str, fixed: &str) -> (Case<'static>, Server) {
     let server = case.fixture.serve(&game::config([1, 2], [30001, 30002]));
     case.route(0, &server);
     (case, server)
-}
-
-/// Creates a pod whose next update allocates.
-fn waiting(case: &Case, ordinal: usize) -> GamePod {
-    let mut pod = case.pod(ordinal);
-    pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
-    pod.create().success();
-    pod
 }
 
 #[track_caller]

@@ -4,11 +4,14 @@
 
 mod allocation;
 mod bad_input;
+mod clouds;
 mod conformance;
 mod fixture;
 mod flow;
 mod forgery;
 mod lifecycles;
 mod load_balancers;
+mod missing_crds;
 mod registration;
 mod sets;
+mod transcripts;

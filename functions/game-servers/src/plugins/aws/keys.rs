@@ -7,7 +7,6 @@ use crate::objects::Pod;
 
 pub(super) const ARN: &str = "service.beta.kubernetes.io/aws-load-balancer-nlb-arn";
 pub(super) const PORT: &str = "service.beta.kubernetes.io/aws-load-balancer-nlb-port";
-pub(super) const CONFIG_HASH: &str = "game.kruise.io/network-config-hash";
 pub(super) const MANAGED_BY: &str = "managed-by";
 /// The value of [`MANAGED_BY`].
 pub(super) const MANAGER: &str = "game.kruise.io";

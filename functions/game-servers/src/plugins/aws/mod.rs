@@ -8,23 +8,21 @@ mod parameters;
 mod target_groups;
 mod usage;
 
-use std::collections::{HashMap, VecDeque};
-
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use std::slice::from_ref;
 
 use serde_json::json;
 use shared::description::Description;
 
-use crate::conf::Target;
-use crate::network::service::{POD_NAME, SERVICES, Service, ServicePort, port_to};
-use crate::network::status::{self, Address, State};
+use crate::network::balancer::Wanted;
+use crate::network::service::{CONFIG_HASH, POD_NAME, SERVICES, Service, port_to};
+use crate::network::status::{self, Address, State, StatusEdit};
 use crate::network::{
-    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
+    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Serves, Stored,
 };
 use crate::objects::Pod;
-use crate::ports::{self, Claim, Pool, Store};
-use keys::{ARN, CONFIG_HASH, labels};
+use crate::ports::{self, Pool};
+use keys::{ARN, labels};
 use parameters::Parameters;
 use target_groups::{BINDINGS, LISTENERS, ServiceChange, TARGET_GROUPS, TargetGroups};
 use usage::LoadBalancer;
@@ -37,6 +35,10 @@ pub(super) struct Nlb {
 impl Plugin for Nlb {
     fn name(&self) -> &'static str {
         "AmazonWebServices-NLB"
+    }
+
+    fn is_in_first_release(&self) -> bool {
+        true
     }
 
     fn describe(&self, description: Description) -> Description {
@@ -59,26 +61,13 @@ impl Nlb {
 
     async fn reconcile(&self, admission: &Admission<'_>) -> Result<Edits, PluginError> {
         let pod = admission.pod;
-        let unreadable = |_| {
-            let message = format!("the annotation {} is not a network status", status::ANNOTATION);
-            PluginError::Refused(Reason::Internal, message)
-        };
-        if status::read(pod).map_err(unreadable)?.is_none() {
-            return Ok(Edits::reset());
-        }
+        let Some(addresses) = status::read(pod)? else { return Ok(Edits::reset()) };
         let parameters = &Parameters::parse(&admission.conf);
 
-        let (service, change) =
-            match Service::of(admission, CONFIG_HASH, &parameters.hash()).await? {
-                Stored::Current(service) => (service, ServiceChange::Unchanged),
-                Stored::Outdated(old) => (
-                    self.write_service(admission, parameters, Some(&old)).await?,
-                    ServiceChange::Updated,
-                ),
-                Stored::Missing => {
-                    (self.write_service(admission, parameters, None).await?, ServiceChange::Created)
-                }
-            };
+        // The review that makes a pod's Service also gives it addresses, unless it is disabled.
+        let is_new =
+            addresses.external.is_empty() && !parameters.is_fixed && !pod.is_network_disabled();
+        let (service, change) = self.current_service(admission, parameters, is_new).await?;
         TargetGroups { admission, parameters, service: &service, change }.reconcile().await?;
 
         if pod.is_network_disabled() {
@@ -87,9 +76,36 @@ impl Nlb {
                 ServiceChange::Created | ServiceChange::Updated => Edits::mark(State::NotReady),
             });
         }
-        let in_place_update = service.allow_not_ready(admission).await?;
+        let in_place_update = admission.allow_not_ready(from_ref(&service), Serves::OnePod).await?;
         let outside = Address::end_point(&end_point(service.metadata.annotation(ARN)));
-        Ok(Edits { in_place_update, ..service.ready(pod, &outside, |port| port.port).into() })
+        Ok(Edits { in_place_update, ..StatusEdit::Ready(service.addresses(pod, &outside)).into() })
+    }
+
+    /// The pod's Service, once it is up to date. That of a new pod is created without looking for
+    /// one first, which saves a call.
+    async fn current_service(
+        &self,
+        admission: &Admission<'_>,
+        parameters: &Parameters<'_>,
+        is_new: bool,
+    ) -> Result<(Service, ServiceChange), PluginError> {
+        let mut refusal = None;
+        if is_new {
+            match self.write_service(admission, parameters, None).await {
+                Ok(service) => return Ok((service, ServiceChange::Created)),
+                Err(PluginError::Cluster(error)) if error.is_conflict() => {}
+                Err(error) => refusal = Some(error),
+            }
+        }
+        let name = &admission.pod.metadata.name;
+        let stored = Service::named(admission, name, CONFIG_HASH, &parameters.hash()).await?;
+        let (old, change) = match (stored, refusal) {
+            (Stored::Current(service), _) => return Ok((service, ServiceChange::Unchanged)),
+            (Stored::Missing, Some(error)) => return Err(error),
+            (Stored::Missing, None) => (None, ServiceChange::Created),
+            (Stored::Outdated(old), _) => (Some(old), ServiceChange::Updated),
+        };
+        Ok((self.write_service(admission, parameters, old.as_ref()).await?, change))
     }
 
     /// Chooses a load balancer and its port for each target, and stores the Service with them. A
@@ -105,25 +121,12 @@ impl Nlb {
         let on = |arn| stored.filter(|service| service.metadata.annotation(ARN) == arn);
         let mut arns = parameters.arns.clone();
         arns.sort_by_key(|&arn| on(arn).is_none());
-        if targets.len() > self.ports.len() {
-            // Only ports that the Service keeps from an earlier range can make up for that.
-            arns.truncate(1);
-        }
         for arn in arns {
-            let kept = keep_ports(on(arn).map_or(&[], |service| &service.spec.ports), targets);
-            let except: BTreeSet<_> = kept.iter().flatten().copied().collect();
-            let count = kept.iter().filter(|port| port.is_none()).count();
-            let claim = Claim { pod: &pod, count, except: &except };
             let pool = Pool::whole(&self.ledger_namespace, arn, self.ports.clone());
-            let store = Store {
-                pool: &pool,
-                context: admission.context,
-                is_dry_run: admission.is_dry_run(),
-            };
-            if let Some(claimed) = ports::claim(store, &claim, &LoadBalancer { arn }).await? {
-                let mut claimed = claimed.into_iter();
-                let ports = kept.into_iter().filter_map(|port| port.or_else(|| claimed.next()));
-                let manifest = service(admission.pod, parameters, arn, &ports.collect::<Vec<_>>());
+            let kept = on(arn).map_or(&[][..], |service| &service.spec.ports);
+            let wanted = Wanted { targets, stored: kept, is_fixed: parameters.is_fixed };
+            if let Some(ports) = admission.ports_on(&pool, &LoadBalancer { arn }, wanted).await? {
+                let manifest = service(admission.pod, parameters, arn, &ports);
                 return admission
                     .create_or_patch(SERVICES, stored.map(AsRef::as_ref), manifest)
                     .await;
@@ -134,19 +137,6 @@ impl Nlb {
     }
 }
 
-/// For each target, the port that leads to it now, or else one that is no longer needed.
-fn keep_ports(stored: &[ServicePort], targets: &[Target]) -> Vec<Option<u16>> {
-    let mut by_target = HashMap::<_, VecDeque<_>>::new();
-    for (index, port) in stored.iter().enumerate() {
-        by_target.entry(port.target_port.as_i64()).or_default().push_back(index);
-    }
-    let mut spare: Vec<_> = stored.iter().map(|port| Some(port.port)).collect();
-    let take = |target: &Target| spare[by_target.get_mut(&Some(target.port))?.pop_front()?].take();
-    let unchanged: Vec<_> = targets.iter().map(take).collect();
-    let mut spare = spare.into_iter().flatten();
-    unchanged.into_iter().map(|port| port.or_else(|| spare.next())).collect()
-}
-
 fn service(pod: &Pod, parameters: &Parameters, arn: &str, ports: &[u16]) -> Manifest {
     let ports = parameters.targets.iter().zip(ports).map(|(it, &port)| port_to(it, port.into()));
     // The ARN and the hash override the user's annotations: a Service that named another load
@@ -155,6 +145,7 @@ fn service(pod: &Pod, parameters: &Parameters, arn: &str, ports: &[u16]) -> Mani
     annotations.insert(ARN.to_owned(), arn.to_owned());
     annotations.insert(CONFIG_HASH.to_owned(), parameters.hash());
     Manifest {
+        name: pod.metadata.name.clone(),
         labels: labels(pod),
         annotations,
         spec: json!({
@@ -178,20 +169,6 @@ fn end_point(arn: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_target_keeps_its_port_wherever_it_moves_in_the_list() {
-        let stored = json!([{"port": 1, "targetPort": 80}, {"port": 2, "targetPort": 90}]);
-        let stored: Vec<ServicePort> = serde_json::from_value(stored).unwrap();
-        for (targets, expected) in [
-            ("90,80", vec![Some(2), Some(1)]),
-            ("70,80,60", vec![Some(2), Some(1), None]),
-            ("90/UDP", vec![Some(2)]),
-        ] {
-            let targets: Vec<_> = targets.split(',').filter_map(Target::parse).collect();
-            assert_eq!(keep_ports(&stored, &targets), expected);
-        }
-    }
 
     #[test]
     fn only_an_arn_has_an_end_point() {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use shared::view::StringMap;
 
 use crate::conf::{Conf, Target, parse_bool, split_pair};
-use crate::hash::{self, go_list, go_map, go_nullable};
+use crate::hash::{GoStruct, go_list, go_nullable};
 
 /// The fields of a TargetGroup that `NlbHealthCheck` sets, with their types in Go.
 pub(super) const HEALTH_CHECK: [(&str, GoType); 8] = [
@@ -47,38 +47,35 @@ pub(super) struct Parameters<'a> {
 impl<'a> Parameters<'a> {
     /// Whatever cannot be read is skipped, as upstream does.
     pub(super) fn parse(conf: &'a Conf) -> Self {
-        let pairs = |name| conf.items(name).filter_map(|item| split_pair(item, ":"));
+        let health_check = conf.items("NlbHealthCheck").filter_map(|item| split_pair(item, ":"));
         Self {
-            arns: conf.items("NlbARNs").filter(|arn| !arn.is_empty()).collect(),
-            health_check: pairs("NlbHealthCheck").filter_map(health_check_field).collect(),
+            arns: conf.ids("NlbARNs"),
+            health_check: health_check.filter_map(health_check_field).collect(),
             vpc: conf.last("NlbVPCId").unwrap_or_default(),
-            targets: conf.items("PortProtocols").filter_map(Target::parse).collect(),
-            is_fixed: conf.all("Fixed").filter_map(parse_bool).last().unwrap_or(false),
-            annotations: pairs("Annotations").map(|(key, it)| (key.into(), it.into())).collect(),
+            targets: conf.targets(),
+            is_fixed: conf.flag("Fixed", false),
+            annotations: conf.annotations(),
         }
     }
 
     pub(super) fn hash(&self) -> String {
-        let health_check = HEALTH_CHECK.map(|(key, go_type)| {
+        let mut health_check = GoStruct::new("amazonswebservices.healthCheck");
+        for (key, go_type) in HEALTH_CHECK {
             let plain = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
             let value = go_nullable(self.health_check.get(key).map(plain));
-            format!("{key}:(*{}){value}", go_type.name())
-        });
+            health_check = health_check.field(key, &format!("*{}", go_type.name()), value);
+        }
         let backends = self.targets.iter().map(|Target { port, protocol }| {
             format!("<*>{{targetPort:(int){port} protocol:(v1.Protocol){protocol}}}")
         });
-        hash::annotation(&format!(
-            "(*amazonswebservices.nlbConfig){{loadBalancerARNs:([]string){} \
-             healthCheck:(*amazonswebservices.healthCheck){{{}}} vpcID:(string){} \
-             backends:([]*amazonswebservices.backend){} isFixed:(bool){} \
-             annotations:(map[string]string){}}}",
-            go_nullable((!self.arns.is_empty()).then(|| go_list(&self.arns))),
-            health_check.join(" "),
-            self.vpc,
-            go_list(backends),
-            self.is_fixed,
-            go_map(&self.annotations),
-        ))
+        GoStruct::new("amazonswebservices.nlbConfig")
+            .ids("loadBalancerARNs", &self.arns)
+            .nested("healthCheck", &health_check)
+            .string("vpcID", self.vpc)
+            .field("backends", "[]*amazonswebservices.backend", go_list(backends))
+            .bool("isFixed", self.is_fixed)
+            .map("annotations", &self.annotations)
+            .hash()
     }
 }
 
@@ -125,6 +122,6 @@ mod tests {
             backends:([]*amazonswebservices.backend)[<*>{targetPort:(int)80 \
             protocol:(v1.Protocol)TCP} <*>{targetPort:(int)9 protocol:(v1.Protocol)UDP}] \
             isFixed:(bool)true annotations:(map[string]string)map[a:1 b:2]}";
-        assert_eq!(Parameters::parse(&conf).hash(), hash::annotation(text));
+        assert_eq!(Parameters::parse(&conf).hash(), crate::hash::annotation(text));
     }
 }

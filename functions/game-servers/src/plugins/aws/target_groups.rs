@@ -12,7 +12,7 @@ use super::keys::{ARN, MANAGED_BY, MANAGER, PORT, labels};
 use super::parameters::{HEALTH_CHECK, Parameters};
 use crate::network::service::{Service, ServicePort};
 use crate::network::{Admission, PluginError};
-use crate::objects::Object;
+use crate::objects::{Object, api_version};
 
 const ACK_GROUP: &str = "elbv2.services.k8s.aws";
 pub(super) const TARGET_GROUPS: Resource = Resource::new(ACK_GROUP, "v1alpha1", "targetgroups");
@@ -100,7 +100,7 @@ impl TargetGroups<'_> {
     }
 
     /// Whether the Service has a port for this group, in all that AWS does not let change.
-    fn matches_service(&self, Object { metadata, spec }: &Object) -> bool {
+    fn matches_service(&self, Object { metadata, spec, .. }: &Object) -> bool {
         metadata.annotation(ARN) == self.service.metadata.annotation(ARN)
             && (self.parameters.vpc.is_empty() || spec["vpcID"] == self.parameters.vpc)
             && self.service.spec.ports.iter().any(|port| {
@@ -116,7 +116,7 @@ impl TargetGroups<'_> {
         // A disabled pod must not get a binding.
         labels.insert(SYNCED.to_owned(), pod.is_network_disabled().to_string());
         let mut group = json!({
-            "apiVersion": format!("{ACK_GROUP}/{}", TARGET_GROUPS.version),
+            "apiVersion": api_version(TARGET_GROUPS),
             "kind": "TargetGroup",
             "metadata": {
                 "name": name,
@@ -144,7 +144,7 @@ impl TargetGroups<'_> {
 
     async fn update(
         &self,
-        Object { metadata, spec }: &Object,
+        Object { metadata, spec, .. }: &Object,
         binding: Option<&Object>,
     ) -> Result<(), PluginError> {
         let mut patch = json!({});
@@ -195,6 +195,6 @@ impl TargetGroups<'_> {
         let admission = self.admission;
         let terms = labels(admission.pod).into_iter().map(|(key, it)| format!("{key}={it}"));
         let selector = terms.collect::<Vec<_>>().join(",");
-        Ok(admission.context.list(resource, admission.namespace(), Some(&selector)).await?)
+        Ok(admission.list(resource, &selector).await?)
     }
 }

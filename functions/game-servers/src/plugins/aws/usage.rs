@@ -7,6 +7,7 @@ use shared::view::Metadata;
 
 use super::keys::{ARN, MANAGED_BY, MANAGER, PORT};
 use super::target_groups::{LISTENERS, TARGET_GROUPS};
+use crate::network::explain_missing_crd;
 use crate::network::service::{POD_NAME, SERVICES, Service};
 use crate::objects::Object;
 use crate::ports::{Usage, Users};
@@ -27,17 +28,22 @@ impl Usage for LoadBalancer<'_> {
                     users.add(port, format!("{}/{}", object.namespace, object.label(POD_NAME)));
                 }
             };
-            for Service { metadata, spec } in context.list(SERVICES, None, selector).await? {
+            let of_service = |Service { metadata, spec, .. }| {
                 let arn = metadata.annotation(ARN);
                 spec.ports.iter().for_each(|port| add(arn, Some(port.port), &metadata));
-            }
-            for Object { metadata, .. } in context.list(TARGET_GROUPS, None, selector).await? {
+            };
+            context.for_each(SERVICES, None, selector, of_service).await?;
+            let of_group = |Object { metadata, .. }| {
                 add(metadata.annotation(ARN), metadata.annotation(PORT).parse().ok(), &metadata);
-            }
-            for Object { metadata, spec } in context.list(LISTENERS, None, selector).await? {
+            };
+            let listed = context.for_each(TARGET_GROUPS, None, selector, of_group).await;
+            listed.map_err(explain_missing_crd(TARGET_GROUPS))?;
+            let of_listener = |Object { metadata, spec, .. }| {
                 let port = spec["port"].as_u64().and_then(|port| port.try_into().ok());
                 add(spec["loadBalancerARN"].as_str().unwrap_or_default(), port, &metadata);
-            }
+            };
+            let listed = context.for_each(LISTENERS, None, selector, of_listener).await;
+            listed.map_err(explain_missing_crd(LISTENERS))?;
             Ok(users)
         })
     }

@@ -12,11 +12,10 @@ use serde_json::json;
 use shared::Context;
 use shared::cluster::{ClusterError, Resource};
 use shared::description::Description;
-use shared::names::stable_hash;
 
-use crate::conf::{Conf, split_pair, split_protocol};
+use crate::conf::{Conf, protocols, split_pair, split_protocol};
 use crate::network::status::{Address, Addresses, Port, StatusEdit};
-use crate::network::{AddedPort, Admission, Edits, Plugin, PluginError, PluginFuture, Reason};
+use crate::network::{AddedPort, Admission, Edits, Plugin, PluginError, PluginFuture};
 use crate::objects::{ContainerPort, NODES, Pod, SET_LABEL};
 use crate::ports::{self, Claim, ClaimError, Pool, Store, Usage, Users};
 
@@ -39,6 +38,10 @@ struct Wanted<'a> {
 impl Plugin for HostPort {
     fn name(&self) -> &'static str {
         "Kubernetes-HostPort"
+    }
+
+    fn is_in_first_release(&self) -> bool {
+        true
     }
 
     fn describe(&self, description: Description) -> Description {
@@ -68,7 +71,7 @@ impl HostPort {
         let pod = admission.pod;
         if admission.get_by_pod_name::<IgnoredAny>(Resource::PODS).await?.is_some() {
             let message = "There is a pod with same ns/name exists in cluster";
-            return Err(PluginError::Refused(Reason::Internal, message.to_owned()));
+            return Err(PluginError::internal(message));
         }
         let wanted = wanted(&admission.conf, pod);
         let mut edits = Edits::default();
@@ -76,20 +79,27 @@ impl HostPort {
             return Ok(edits);
         }
         let (count, own) = (wanted.len(), pod.host_ports().collect::<BTreeSet<_>>());
-        let usable: Vec<_> = self.pool.ports().filter(|port| !own.contains(port)).collect();
+        let usable: Vec<_> =
+            self.pool.range().usable().filter(|port| !own.contains(port)).collect();
         if count > usable.len() {
             let size = usable.len();
             let message =
                 format!("insufficient port range: need {count} ports but range only has {size}");
-            return Err(PluginError::Refused(Reason::Internal, message));
+            return Err(PluginError::internal(message));
         }
 
         let context = admission.context.within(admission.context.time_left().mul_f64(CLAIM_SHARE));
-        let claim = Claim { pod: &admission.claimant(), count, except: &own };
-        let store = Store { pool: &self.pool, context, is_dry_run: admission.is_dry_run() };
+        let claim = Claim {
+            pod: &admission.claimant(),
+            count,
+            except: &own,
+            first_choice: &[],
+            is_blind: false,
+        };
+        let store = Store { context, ..admission.ledgers(&self.pool) };
         let mut share = |cause| {
             edits.warning = Some(format!("{cause}, so this pod may share its host ports"));
-            computed_ports(pod, count, &usable)
+            ports::by_ordinal(pod, count, &usable)
         };
         let ports = match ports::claim(store, &claim, self).await {
             Ok(Some(ports)) => ports,
@@ -115,7 +125,7 @@ impl HostPort {
         let mut present = HashSet::new();
         for (index, container) in pod.spec.containers.iter().enumerate() {
             for ContainerPort { container_port, host_port, protocol } in &container.ports {
-                if self.pool.ports().contains(host_port) {
+                if self.pool.range().contains(*host_port) {
                     present.insert((index, protocol.as_str(), Some(*container_port)));
                     if *container_port == i64::from(*host_port) {
                         present.insert((index, protocol.as_str(), None));
@@ -132,7 +142,7 @@ impl HostPort {
         let (mut inside, mut outside) = (Vec::new(), Vec::new());
         for container in &pod.spec.containers {
             for ContainerPort { container_port, host_port, protocol } in &container.ports {
-                if self.pool.ports().contains(host_port) {
+                if self.pool.range().contains(*host_port) {
                     // No valid name is longer, and this one is copied for each port.
                     let name = format!("{:.63}-{container_port}", container.name);
                     let port = |port| Port { name: name.clone(), protocol: protocol.clone(), port };
@@ -155,9 +165,8 @@ impl Usage for HostPort {
     fn users<'a>(&'a self, context: Context<'a>) -> BoxFuture<'a, Result<Users, ClusterError>> {
         Box::pin(async move {
             let mut users = Users::default();
-            for pod in context.list::<Pod>(Resource::PODS, None, Some(SET_LABEL)).await? {
-                pod.host_ports().for_each(|port| users.add(port, pod.key()));
-            }
+            let add = |pod: Pod| pod.host_ports().for_each(|port| users.add(port, pod.key()));
+            context.for_each(Resource::PODS, None, Some(SET_LABEL), add).await?;
             Ok(users)
         })
     }
@@ -174,19 +183,11 @@ fn wanted<'a>(conf: &'a Conf, pod: &Pod) -> Vec<Wanted<'a>> {
             Some(Wanted {
                 container: index,
                 port: if port == "SameAsHost" { None } else { Some(port.parse().ok()?) },
-                protocols: if protocol == "TCPUDP" { vec!["TCP", "UDP"] } else { vec![protocol] },
+                protocols: protocols(protocol),
             })
         }));
     }
     wanted
-}
-
-/// Ports that differ among the pods of one set, until the set alone has used up the range.
-fn computed_ports(pod: &Pod, count: usize, usable: &[u16]) -> Vec<u16> {
-    let size = usable.len() as u64;
-    let offset = stable_hash(&format!("{}/{}", pod.metadata.namespace, pod.set_name())) % size;
-    let first = (offset + pod.ordinal() % size * count as u64) % size;
-    usable.iter().copied().cycle().skip(first as usize).take(count).collect()
 }
 
 #[cfg(test)]
@@ -207,13 +208,5 @@ mod tests {
             Wanted { container: 1, port: Some(9), protocols: vec!["UDP"] },
         ];
         assert_eq!(wanted(&conf, &pod("a-0")), expected);
-    }
-
-    #[test]
-    fn computed_ports_cover_the_range_before_they_repeat() {
-        let usable: Vec<_> = (100..130).collect();
-        let of = |ordinal: u64| computed_ports(&pod(&format!("a-{ordinal}")), 3, &usable);
-        assert_eq!((0..10).flat_map(of).collect::<BTreeSet<_>>().len(), 30);
-        assert_eq!(of(u64::MAX).len(), 3);
     }
 }

@@ -10,9 +10,7 @@ use crate::conf::{Conf, parse_bool, split_pair};
 use crate::hash::{self, go_list, go_map, go_nullable};
 use crate::network::service::{POD_NAME, SERVICE_HASH, SERVICES, Service};
 use crate::network::status::{self, Address, Addresses, Port, StatusEdit};
-use crate::network::{
-    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
-};
+use crate::network::{Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Stored};
 use crate::objects::{Object, Pod};
 
 const INGRESSES: Resource = Resource::new("networking.k8s.io", "v1", "ingresses");
@@ -38,6 +36,10 @@ impl Plugin for Ingress {
         "Kubernetes-Ingress"
     }
 
+    fn is_in_first_release(&self) -> bool {
+        true
+    }
+
     fn describe(&self, description: Description) -> Description {
         let verbs = &["get", "create", "patch"];
         description.needs(verbs, SERVICES).needs(verbs, INGRESSES)
@@ -53,12 +55,11 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     if !status::is_present(pod) {
         return Ok(Edits::reset());
     }
-    let parameters = Parameters::parse(&admission.conf, pod.ordinal()).ok_or_else(|| {
-        PluginError::Refused(Reason::Parameter, "Network Config Params Error".into())
-    })?;
+    let parameters = Parameters::parse(&admission.conf, pod.ordinal())
+        .ok_or_else(|| PluginError::parameter("Network Config Params Error"))?;
 
-    let wanted = parameters.service(pod);
-    match Service::of(admission, SERVICE_HASH, &parameters.service_hash()).await? {
+    let (name, wanted) = (&pod.metadata.name, parameters.service(pod));
+    match Service::named(admission, name, SERVICE_HASH, &parameters.service_hash()).await? {
         Stored::Current(_) => {}
         Stored::Outdated(stored) => {
             let patch =
@@ -71,7 +72,8 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     }
 
     let hash = parameters.ingress_hash();
-    let ingress = match admission.get_owned(INGRESSES, "Ingress", INGRESS_HASH, &hash).await? {
+    let ingress = match admission.get_owned(INGRESSES, "Ingress", name, INGRESS_HASH, &hash).await?
+    {
         Stored::Current(ingress) => ingress,
         Stored::Outdated(Object { metadata, .. }) => {
             admission.create_or_patch(INGRESSES, Some(&metadata), parameters.ingress(pod)).await?
@@ -150,6 +152,7 @@ impl<'a> Parameters<'a> {
         let ports: Vec<_> = ports.map(|it| json!({"name": it.to_string(), "port": it})).collect();
         let selector = json!({POD_NAME: pod.metadata.name});
         Manifest {
+            name: pod.metadata.name.clone(),
             labels: [].into(),
             annotations: [(SERVICE_HASH.to_owned(), self.service_hash())].into(),
             spec: json!({"type": "ClusterIP", "selector": selector, "ports": ports}),
@@ -172,6 +175,7 @@ impl<'a> Parameters<'a> {
         let mut annotations = self.annotations.clone();
         annotations.insert(INGRESS_HASH.to_owned(), self.ingress_hash());
         Manifest {
+            name: pod.metadata.name.clone(),
             labels: [].into(),
             annotations,
             spec: json!({"ingressClassName": self.class, "tls": tls, "rules": [rule]}),

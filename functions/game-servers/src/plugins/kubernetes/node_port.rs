@@ -1,15 +1,17 @@
 //! `Kubernetes-NodePort`: a NodePort Service for each pod.
 
+use std::slice::from_ref;
+
 use serde_json::{Value, json};
 use shared::description::Description;
 use shared::quote::Quoted;
 
 use crate::conf::{Conf, Target, parse_bool};
-use crate::hash::{self, go_list, go_nullable};
+use crate::hash::GoStruct;
 use crate::network::service::{POD_NAME, SERVICE_HASH, SERVICES, Service, port_to};
 use crate::network::status::{self, Address, State, StatusEdit};
 use crate::network::{
-    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Reason, Stored,
+    Admission, Edits, Manifest, Plugin, PluginError, PluginFuture, Serves, Stored,
 };
 use crate::objects::{NODES, Pod, controller_uid};
 
@@ -26,6 +28,10 @@ struct Parameters {
 impl Plugin for NodePort {
     fn name(&self) -> &'static str {
         "Kubernetes-NodePort"
+    }
+
+    fn is_in_first_release(&self) -> bool {
+        true
     }
 
     fn describe(&self, description: Description) -> Description {
@@ -50,8 +56,9 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
         (false, true) => {}
     }
 
-    let stored = Service::of(admission, SERVICE_HASH, &parameters.hash()).await?;
-    let is_changed = !matches!(stored, Stored::Current(_));
+    let stored =
+        Service::named(admission, &pod.metadata.name, SERVICE_HASH, &parameters.hash()).await?;
+    let is_changed = !stored.is_current();
     let mut service = match stored {
         Stored::Current(service) => service,
         Stored::Outdated(Service { metadata, .. }) => {
@@ -68,7 +75,7 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
         let patch = json!({"spec": {"selector": selector_patch(pod)}});
         service = admission.patch_and_read(SERVICES, &service.metadata, patch).await?;
     }
-    let in_place_update = service.allow_not_ready(admission).await?;
+    let in_place_update = admission.allow_not_ready(from_ref(&service), Serves::OnePod).await?;
 
     let not_ready = StatusEdit::Mark(State::NotReady);
     let is_reachable =
@@ -76,7 +83,11 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     let status = match admission.node_address().await? {
         None => is_changed.then_some(not_ready),
         Some(_) if !is_reachable => Some(not_ready),
-        Some(node) => Some(service.ready(pod, &Address::ip(&node), |port| port.node_port)),
+        Some(node) => {
+            Some(StatusEdit::Ready(service.addresses_by(pod, &Address::ip(&node), |port| {
+                (port.target_name(), port.node_port)
+            })))
+        }
     };
     Ok(Edits { status, in_place_update, ..Edits::default() })
 }
@@ -119,29 +130,24 @@ impl Parameters {
             is_fixed = parse_bool(value).ok_or_else(|| {
                 let message =
                     format!("strconv.ParseBool: parsing {}: invalid syntax", Quoted(value));
-                PluginError::Refused(Reason::Parameter, message)
+                PluginError::parameter(message)
             })?;
         }
-        let items = conf.last("PortProtocols").unwrap_or_default().split(',');
-        Ok(Self { targets: items.filter_map(Target::parse).collect(), is_fixed })
+        Ok(Self { targets: Target::list(conf.last("PortProtocols").unwrap_or_default()), is_fixed })
     }
 
     fn hash(&self) -> String {
         // Without ports there is no Service, so it does not matter that Go has two empty slices.
-        let targets = Some(&self.targets).filter(|targets| !targets.is_empty());
-        hash::annotation(&format!(
-            "(*kubernetes.nodePortConfig){{ports:([]int){} protocols:([]v1.Protocol){} \
-             isFixed:(bool){}}}",
-            go_nullable(targets.map(|it| go_list(it.iter().map(|target| target.port)))),
-            go_nullable(targets.map(|it| go_list(it.iter().map(|target| &target.protocol)))),
-            self.is_fixed,
-        ))
+        let targets = Some(&self.targets[..]).filter(|targets| !targets.is_empty());
+        let go = GoStruct::new("kubernetes.nodePortConfig").targets("ports", targets);
+        go.bool("isFixed", self.is_fixed).hash()
     }
 
     /// An apiserver keeps the node port of a port whose name stays.
     fn manifest(&self, pod: &Pod) -> Manifest {
         let ports: Vec<_> = self.targets.iter().map(|it| port_to(it, it.port)).collect();
         Manifest {
+            name: pod.metadata.name.clone(),
             labels: [].into(),
             annotations: [(SERVICE_HASH.to_owned(), self.hash())].into(),
             spec: json!({"type": "NodePort", "selector": selector_patch(pod), "ports": ports}),

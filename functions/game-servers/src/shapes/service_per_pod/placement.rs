@@ -1,0 +1,112 @@
+//! Chooses a pod's load balancers, and its ports on them.
+
+use std::collections::HashSet;
+
+use futures_util::future::BoxFuture;
+use shared::Context;
+use shared::cluster::ClusterError;
+
+use super::network::{Choice, Group, Network, NetworkType};
+use crate::network::balancer::{Wanted, fill, keep_ports};
+use crate::network::service::{POD_NAME, SERVICES, Service};
+use crate::network::{Admission, PluginError};
+use crate::objects::NETWORK_TYPE;
+use crate::ports::{self, Pool, Usage, Users};
+use crate::provider::PortRange;
+
+/// The load balancers of one network type.
+pub(super) struct Balancers {
+    pub(super) network_type: &'static NetworkType,
+    pub(super) range: PortRange,
+    pub(super) ledger_namespace: String,
+}
+
+pub(super) struct Placement<'a> {
+    /// `None` for a load balancer that the cloud makes.
+    pub(super) group: Option<&'a Group<'a>>,
+    /// A number for each target.
+    pub(super) ports: Vec<u16>,
+}
+
+impl Balancers {
+    /// A pod that has a `stored` Service keeps its group and its ports where it can.
+    pub(super) async fn place<'a>(
+        &self,
+        admission: &Admission<'_>,
+        network: &'a Network<'a>,
+        stored: Option<&Service>,
+    ) -> Result<Placement<'a>, PluginError> {
+        let (targets, is_fixed) = (&network.targets[..], network.is_fixed);
+        let full = || PluginError::Refused(network.when_full.0, network.when_full.1.clone());
+        if let Choice::MadeByCloud(marker) = network.choice {
+            let stored = stored.filter(|service| !service.metadata.annotation(marker).is_empty());
+            let kept = keep_ports(stored.map_or(&[], |service| &service.spec.ports), targets);
+            let taken: HashSet<_> = kept.iter().flatten().copied().collect();
+            let lowest = self.range.usable().filter(|port| !taken.contains(port));
+            return Ok(Placement { group: None, ports: fill(kept, lowest).ok_or_else(full)? });
+        }
+
+        let on = |group: &Group| stored.filter(|service| self.holds(group, service));
+        let mut groups = Vec::new();
+        for group in &network.groups {
+            let taken = match network.choice {
+                Choice::MostFree if stored.is_none() && network.groups.len() > 1 => {
+                    ports::count_taken(admission.ledgers(&self.pool(group))).await?
+                }
+                _ => 0,
+            };
+            groups.push(((on(group).is_none(), taken), group));
+        }
+        groups.sort_by_key(|&(rank, _)| rank);
+        for (_, group) in groups {
+            let stored = on(group).map_or(&[][..], |service| &service.spec.ports);
+            let (pool, usage) = (self.pool(group), ServicesOn(self.network_type, group));
+            let wanted = Wanted { targets, stored, is_fixed };
+            if let Some(ports) = admission.ports_on(&pool, &usage, wanted).await? {
+                return Ok(Placement { group: Some(group), ports });
+            }
+        }
+        Err(full())
+    }
+
+    pub(super) fn holds(&self, group: &Group, service: &Service) -> bool {
+        let id = service.metadata.annotation(self.network_type.id_annotation);
+        group.balancers.iter().any(|balancer| balancer.id == id)
+    }
+
+    /// Not named after the network type, so that all types on one load balancer share its ledgers.
+    fn pool(&self, group: &Group) -> Pool {
+        let mut ids: Vec<_> = group.balancers.iter().map(|balancer| balancer.id).collect();
+        ids.sort_unstable();
+        let id = format!("{}={}", self.network_type.id_annotation, ids.join(","));
+        Pool::sharded(&self.ledger_namespace, &id, self.range.clone())
+    }
+}
+
+/// The Services on any of a group's load balancers, whoever made them, and disabled ones too.
+struct ServicesOn<'a>(&'static NetworkType, &'a Group<'a>);
+
+impl Usage for ServicesOn<'_> {
+    fn users<'a>(&'a self, context: Context<'a>) -> BoxFuture<'a, Result<Users, ClusterError>> {
+        let Self(NetworkType { id_annotation, id_label, .. }, group) = *self;
+        let ids: HashSet<_> = group.balancers.iter().map(|balancer| balancer.id).collect();
+        Box::pin(async move {
+            let mut users = Users::default();
+            let add = |Service { metadata, spec, .. }| {
+                let in_label = id_label.and_then(|key| metadata.labels.get(key));
+                let mut named =
+                    metadata.annotations.get(*id_annotation).into_iter().chain(in_label);
+                if named.any(|id| ids.contains(id.as_str())) {
+                    // Someone else's Service may select a pod too, and its ports are not that pod's.
+                    let is_of_a_line = metadata.labels.contains_key(NETWORK_TYPE);
+                    let pod = spec.selector.get(POD_NAME).filter(|_| is_of_a_line);
+                    let user = format!("{}/{}", metadata.namespace, pod.unwrap_or(&metadata.name));
+                    spec.ports.iter().for_each(|port| users.add(port.port, user.clone()));
+                }
+            };
+            // No label marks them.
+            context.for_each(SERVICES, None, None, add).await?;
+            Ok(users)
+        })
+    }
+}
