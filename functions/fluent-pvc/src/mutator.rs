@@ -188,7 +188,8 @@ async fn earlier_claim<'a>(
             && binding.status.conditions.is_empty()
     };
     let is_ours = request.dry_run
-        || (others.bindings.iter().any(is_fresh) && !others.use_binding(name).await);
+        || (others.bindings.iter().any(is_fresh)
+            && !others.use_binding(name, &pod.metadata.name).await);
     is_ours.then_some(name)
 }
 

@@ -6,11 +6,11 @@
 use serde::de::IgnoredAny;
 use serde_json::json;
 use shared::Context;
-use shared::cluster::{Resource, found};
+use shared::cluster::{ClusterError, Resource, found};
 use shared::description::Description;
 use shared::names::is_dns_subdomain;
 
-use crate::api::{BINDING_LABEL, BINDINGS, Binding};
+use crate::api::{BINDING_LABEL, BINDINGS, Binding, Pod};
 
 /// The rights that this takes. Without them, each function here does what it can.
 pub(crate) fn rights() -> Description {
@@ -25,11 +25,16 @@ pub(crate) struct OtherPods<'a> {
 }
 
 impl OtherPods<'_> {
-    /// Whether a stored pod has this binding's label, so that the new pod is a copy of it.
-    pub(crate) async fn use_binding(&self, binding: &str) -> bool {
+    /// Whether a stored pod of another name has this binding's label, so that `pod` is a copy of it.
+    pub(crate) async fn use_binding(&self, binding: &str, pod: &str) -> bool {
         let selector = format!("{BINDING_LABEL}={binding}");
         let pods = self.context.list(Resource::PODS, Some(self.namespace), Some(&selector)).await;
-        pods.is_ok_and(|pods: Vec<IgnoredAny>| !pods.is_empty())
+        match pods {
+            Ok(pods) => pods.iter().any(|other: &Pod| other.metadata.name != pod),
+            Err(ClusterError::Refused { code: 403, .. }) => false,
+            // A needless pair is collected, and a shared one loses logs.
+            Err(_) => true,
+        }
     }
 
     /// Whether the new binding `own` can name its pod. If so, the bindings that refused pods of that

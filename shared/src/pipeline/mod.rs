@@ -100,7 +100,7 @@ impl Pipeline {
     ) -> Result<(Arc<Review>, Mutation), Status> {
         let permit = self.large_reviews.permit(deadlines.answer).await;
         // Even a review that is overdue by now is decoded, because its answer needs the uid.
-        let one_pass = route.instance.one_pass();
+        let one_pass = route.instance.one_pass().filter(|_| permit.is_some());
         let review = self.large_reviews.decode(move || decode(body, one_pass)).await?;
         if let Some(permit) = permit {
             let (route, shared) = (route.clone(), Arc::clone(&review));

@@ -128,6 +128,12 @@ impl SharedService {
             }
             stored => stored,
         };
+        // The id may come from the review's label, which nothing has confirmed yet.
+        if matches!(&network.balancers, Balancers::AnyOf(ids) if !ids.contains(&id))
+            && admission.confirm().await?.metadata.label(self.pod_label) != id
+        {
+            return Err(PluginError::Unconfirmed);
+        }
         let exposure = Exposure { class: self.class, ..Exposure::default() };
         let mut spec = exposure.spec(false, stored.as_ref());
         spec["selector"] = json!({self.pod_label: id});

@@ -5,6 +5,7 @@
 
 mod network;
 mod placement;
+mod usage;
 
 use serde_json::json;
 use shared::description::Description;
@@ -72,13 +73,26 @@ impl ServicePerPod {
             return Ok(Edits::reset());
         }
         let network = &(network_type.read)(&admission.conf, pod)?;
+        let mut stored = Vec::new();
+        for line in network.lines() {
+            let name = service_name(pod, line);
+            stored.push(Service::named(admission, &name, CONFIG_HASH, &network.hash).await?);
+        }
+        // The ingress of a Service that has just changed may be that of another load balancer.
+        let is_changed = !stored.iter().all(Stored::is_current);
+        if is_changed {
+            self.write_services(admission, network, &mut stored).await?;
+        }
         let mut services = Vec::new();
-        for service in self.write_services(admission, network).await? {
+        for service in stored.into_iter().filter_map(Stored::into_inner) {
             services.push(network.exposure.switch(admission, service).await?);
         }
 
         let waits_for_gates = network_type.has_gates && !pod.may_be_ready();
-        if waits_for_gates || services.iter().any(|service| service.ingress().is_empty()) {
+        if is_changed
+            || waits_for_gates
+            || services.iter().any(|service| service.ingress().is_empty())
+        {
             return Ok(Edits::mark(State::NotReady));
         }
         let in_place_update = admission.allow_not_ready(&services, Serves::OnePod).await?;
@@ -86,33 +100,26 @@ impl ServicePerPod {
         Ok(Edits { in_place_update, ..ready.into() })
     }
 
-    /// The pod's Services, one for each line, after writing those that are missing or outdated.
+    /// Writes those of the pod's Services, one for each line, that are missing or outdated.
     async fn write_services(
         &self,
         admission: &Admission<'_>,
         network: &Network<'_>,
-    ) -> Result<Vec<Service>, PluginError> {
-        let (lines, mut stored) = (network.lines(), Vec::new());
-        for &line in &lines {
-            let name = service_name(admission.pod, line);
-            stored.push(Service::named(admission, &name, CONFIG_HASH, &network.hash).await?);
-        }
-        if !stored.iter().all(Stored::is_current) {
-            admission.confirm_not_terminating().await?;
-            let newest =
-                stored.iter().filter(|it| it.is_current()).chain(&stored).find_map(Stored::get);
-            let placement = self.0.place(admission, network, newest).await?;
-            for (stored, line) in stored.iter_mut().zip(lines) {
-                if !stored.is_current() {
-                    let old = stored.get();
-                    let manifest = self.manifest(admission.pod, network, &placement, line, old);
-                    let written =
-                        admission.create_or_patch(SERVICES, old.map(AsRef::as_ref), manifest);
-                    *stored = Stored::Current(written.await?);
-                }
+        stored: &mut [Stored<Service>],
+    ) -> Result<(), PluginError> {
+        admission.confirm_not_terminating().await?;
+        let newest =
+            stored.iter().filter(|it| it.is_current()).chain(&*stored).find_map(Stored::get);
+        let placement = self.0.place(admission, network, newest).await?;
+        for (stored, line) in stored.iter_mut().zip(network.lines()) {
+            if !stored.is_current() {
+                let old = stored.get();
+                let manifest = self.manifest(admission.pod, network, &placement, line, old);
+                let written = admission.create_or_patch(SERVICES, old.map(AsRef::as_ref), manifest);
+                *stored = Stored::Current(written.await?);
             }
         }
-        Ok(stored.into_iter().filter_map(Stored::into_inner).collect())
+        Ok(())
     }
 
     fn manifest(

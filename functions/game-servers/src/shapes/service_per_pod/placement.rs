@@ -2,16 +2,12 @@
 
 use std::collections::HashSet;
 
-use futures_util::future::BoxFuture;
-use shared::Context;
-use shared::cluster::ClusterError;
-
 use super::network::{Choice, Group, Network, NetworkType};
+use super::usage::Listing;
 use crate::network::balancer::{Wanted, fill, keep_ports};
-use crate::network::service::{POD_NAME, SERVICES, Service};
+use crate::network::service::Service;
 use crate::network::{Admission, PluginError};
-use crate::objects::NETWORK_TYPE;
-use crate::ports::{self, Pool, Usage, Users};
+use crate::ports::{self, Pool};
 use crate::provider::PortRange;
 
 /// The load balancers of one network type.
@@ -58,9 +54,10 @@ impl Balancers {
             groups.push(((on(group).is_none(), taken), group));
         }
         groups.sort_by_key(|&(rank, _)| rank);
+        let listing = Listing::new(self.network_type, &network.groups);
         for (_, group) in groups {
             let stored = on(group).map_or(&[][..], |service| &service.spec.ports);
-            let (pool, usage) = (self.pool(group), ServicesOn(self.network_type, group));
+            let (pool, usage) = (self.pool(group), listing.of(group));
             let wanted = Wanted { targets, stored, is_fixed };
             if let Some(ports) = admission.ports_on(&pool, &usage, wanted).await? {
                 return Ok(Placement { group: Some(group), ports });
@@ -80,33 +77,5 @@ impl Balancers {
         ids.sort_unstable();
         let id = format!("{}={}", self.network_type.id_annotation, ids.join(","));
         Pool::sharded(&self.ledger_namespace, &id, self.range.clone())
-    }
-}
-
-/// The Services on any of a group's load balancers, whoever made them, and disabled ones too.
-struct ServicesOn<'a>(&'static NetworkType, &'a Group<'a>);
-
-impl Usage for ServicesOn<'_> {
-    fn users<'a>(&'a self, context: Context<'a>) -> BoxFuture<'a, Result<Users, ClusterError>> {
-        let Self(NetworkType { id_annotation, id_label, .. }, group) = *self;
-        let ids: HashSet<_> = group.balancers.iter().map(|balancer| balancer.id).collect();
-        Box::pin(async move {
-            let mut users = Users::default();
-            let add = |Service { metadata, spec, .. }| {
-                let in_label = id_label.and_then(|key| metadata.labels.get(key));
-                let mut named =
-                    metadata.annotations.get(*id_annotation).into_iter().chain(in_label);
-                if named.any(|id| ids.contains(id.as_str())) {
-                    // Someone else's Service may select a pod too, and its ports are not that pod's.
-                    let is_of_a_line = metadata.labels.contains_key(NETWORK_TYPE);
-                    let pod = spec.selector.get(POD_NAME).filter(|_| is_of_a_line);
-                    let user = format!("{}/{}", metadata.namespace, pod.unwrap_or(&metadata.name));
-                    spec.ports.iter().for_each(|port| users.add(port.port, user.clone()));
-                }
-            };
-            // No label marks them.
-            context.for_each(SERVICES, None, None, add).await?;
-            Ok(users)
-        })
     }
 }

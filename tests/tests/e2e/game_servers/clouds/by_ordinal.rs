@@ -1,11 +1,13 @@
 //! The two network types whose load balancers belong to the set.
 
+use std::collections::HashSet;
+
 use harness::game::{Conf, POD_IP};
 use harness::wait;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::game_servers::fixture::owned_by;
+use crate::game_servers::fixture::{denial, owned_by};
 
 pub const ZONES: (&str, &str) = ("ZoneMaps", "vpc-1@cn-a:vsw-1,cn-b:vsw-2");
 const FINALIZER: &str = "game.kruise.io/delete-nlb-on-gss-deleted";
@@ -176,6 +178,23 @@ fn a_review_makes_its_own_objects_and_sixteen_others() {
     let endless = two_pods_a_balancer(&[("ReserveNlbNum", "9000000000000000000")]);
     waiting(&endless, 0).trigger().success();
     assert_eq!(endless.list("eips").len(), 2 + 16);
+}
+
+#[test]
+fn new_parameters_take_no_port_from_a_service_that_the_old_ones_made() {
+    let case = clouds().case(AUTO_V2, &[ZONES, ("PortProtocols", "80,81")]);
+    staged(&case, 0).reconfigure(&[ZONES, ("PortProtocols", "80")]).success();
+    let ports: Vec<_> = case.list("services").iter().flat_map(|it| of_ports(it, "port")).collect();
+    assert_eq!(
+        (ports.len(), ports.iter().collect::<HashSet<_>>().len()),
+        (17 * 2 + 16, ports.len())
+    );
+
+    let error = denial(&waiting(&case, 17).reconfigure(&[ZONES, ("PortProtocols", "80")]));
+    assert!(
+        error.starts_with("Service gs-17-bgp would get port 1017 of NLB id-gs-bgp-0, "),
+        "{error}"
+    );
 }
 
 fn owners(case: &Case, plural: &str, name: &str) -> Vec<Value> {

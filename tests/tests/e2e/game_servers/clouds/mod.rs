@@ -2,6 +2,7 @@
 
 mod by_ordinal;
 mod calls;
+mod forgery;
 mod parameters;
 mod pod_annotations;
 mod service_per_pod;

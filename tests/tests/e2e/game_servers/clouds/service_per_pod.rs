@@ -205,7 +205,10 @@ fn each_type_goes_from_creation_to_deletion() {
         pod.disable(false).success();
         assert_eq!(exposure(&pod.get("services")), enabled);
 
+        case.give_ingress("gs-0", "192.0.2.9");
+        assert_eq!(next_state(&pod), "Ready");
         pod.reconfigure(&conf(&other, "80")).success();
+        assert_eq!(pod.status()["currentNetworkState"], "NotReady", "the ingress is the old one's");
         let metadata = pod.get("services")["metadata"].take();
         assert_eq!(metadata["annotations"][id_annotation], other);
         assert_eq!(

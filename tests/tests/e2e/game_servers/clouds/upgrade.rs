@@ -16,7 +16,7 @@ fn missing_rights_and_an_invalid_table_give_warnings() {
     let cluster = TestCluster::start();
     game::prepare(&cluster, &game::example("crds.yaml"));
     let old = game::config_with(OLD_TABLES);
-    let user = cluster.user_with_rbac("ravelin", &["--config", scratch::text(&old)]);
+    let user = cluster.user_with_rbac("older", &["--config", scratch::text(&old)]);
     let config = game::config_with(&[OLD_TABLES, CLOUD_TABLES].concat());
     let server = Server::on(&cluster.kubeconfig(&user)).config(&config).start();
     let (admin, flags) = (cluster.admin_kubeconfig(), ["--config", scratch::text(&config)]);
@@ -37,7 +37,7 @@ fn missing_rights_and_an_invalid_table_give_warnings() {
     };
     assert_allowed(&create(SLB));
     assert_eq!(create("Volcengine-EIP")["allowed"], false);
-    let rbac = cli::run(&[&["rbac", "--service-account", "default/ravelin"], &flags[..]].concat());
+    let rbac = cli::run(&[&["rbac", "--service-account", "default/older"], &flags[..]].concat());
     let rbac = scratch::file("rbac.yaml", rbac.success());
     cluster.kubectl(&["apply", "-f", scratch::text(&rbac)]).success();
     cluster.await_rbac();

@@ -9,8 +9,8 @@ use shared::work;
 use super::owners::reference;
 use super::stored::{EIP_POOL, EIPS, NLB_POOL, NLBS, StoredObjects};
 use super::zones::Zones;
-use crate::network::Manifest;
 use crate::network::service::{CONFIG_HASH, POD_NAME, port_to};
+use crate::network::{Manifest, PluginError};
 use crate::objects::{API_VERSION, SET_KIND, SET_LABEL, api_version};
 use crate::plugins::alibaba::auto_parameters::{Parameters, balancer_name, is_intranet};
 use crate::plugins::alibaba::keys::{ID, override_listeners, without_proxy};
@@ -103,12 +103,19 @@ impl Manifests<'_> {
         line: &str,
         ordinal: u64,
         is_disabled: bool,
-    ) -> Option<Manifest> {
+    ) -> Option<Result<Manifest, PluginError>> {
         let (set, Parameters { layout, targets, hash, health, .. }) =
             (&self.set.name, self.parameters);
         let name = Some(self.service_name(line, ordinal))
             .filter(|it| !stored.services.contains_key(it))?;
         let id = stored.balancer_id(&balancer_name(set, line, layout.balancer_of(ordinal)))?;
+        // Stored Services keep the ports that earlier parameters gave them.
+        if let Some(port) = layout.slot_ports(ordinal).find(|&port| stored.has_port(id, port)) {
+            return Some(Err(PluginError::parameter(format!(
+                "Service {name} would get port {port} of NLB {id}, which a Service from earlier \
+                 parameters has: restore those, or delete the set's Services"
+            ))));
+        }
         let mut spec = self.parameters.exposure.spec(is_disabled, None);
         spec["selector"] = json!({POD_NAME: format!("{set}-{ordinal}")});
         spec["ports"] = targets
@@ -120,6 +127,6 @@ impl Manifests<'_> {
             [(ID.into(), id.into()), (CONFIG_HASH.into(), hash.clone()), override_listeners()];
         let labels = without_proxy().into_iter().chain([(SET_LABEL.into(), set.clone())]).collect();
         let annotations = health.annotations().chain(own).collect();
-        Some(Manifest { name, labels, annotations, spec, is_fixed: true })
+        Some(Ok(Manifest { name, labels, annotations, spec, is_fixed: true }))
     }
 }

@@ -80,11 +80,17 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
         let mut step = Step { admission, manifests, stored };
         step.create_own().await?;
         edits = if status::is_present(pod) { step.report().await? } else { Edits::reset() };
-        edits.warning = step.create_ahead().await;
+        if finalizer.is_none() {
+            edits.warning = step.create_ahead().await;
+        }
         step.stored
     };
     match owners::update(admission, set, &stored, is_retained).await {
         Ok(()) => edits.removed_finalizer = finalizer,
+        // That runs the step again: this may be the only update that the pod gets.
+        Err(PluginError::Cluster(error)) if error.is_conflict() && finalizer.is_some() => {
+            return Err(error.into());
+        }
         Err(error) => {
             edits.warning = warning("set the owners of NLBs and EIPs", error).or(edits.warning)
         }
@@ -115,8 +121,8 @@ impl Step<'_> {
             }
             created.into_iter().for_each(|(resource, object)| stored.add(resource, object));
             if let Some(manifest) = manifests.service(stored, line, ordinal, is_disabled) {
-                let service: Service = admission.create_or_patch(SERVICES, None, manifest).await?;
-                stored.add_service(&service.metadata);
+                let service: Service = admission.create_or_patch(SERVICES, None, manifest?).await?;
+                stored.add_service(&service);
                 stored.own_services.insert(service.metadata.name.clone(), service);
             }
         }
@@ -184,7 +190,8 @@ impl Step<'_> {
             let first = start + offset.unwrap_or(0);
             (first..end).chain(start..first).map(move |ordinal| (line, ordinal))
         });
-        let services = services.filter_map(|(line, it)| manifests.service(stored, line, it, false));
+        let services =
+            services.filter_map(|(line, it)| manifests.service(stored, line, it, false)?.ok());
         let services: Vec<_> = services.take(room).collect();
 
         for (resource, object) in objects {
@@ -196,10 +203,10 @@ impl Step<'_> {
         }
         for manifest in services {
             if ahead.may_go_on()
-                && let Some(Service { metadata, .. }) =
+                && let Some(service) =
                     ahead.record(admission.create_or_patch(SERVICES, None, manifest).await)
             {
-                stored.add_service(&metadata);
+                stored.add_service(&service);
             }
         }
         ahead.warning

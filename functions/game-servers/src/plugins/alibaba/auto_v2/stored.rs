@@ -1,10 +1,9 @@
 //! The EIPs, NLBs and Services that a set has, from one list of each kind.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use shared::cluster::Resource;
 use shared::patch::text;
-use shared::view::Metadata;
 
 use crate::network::service::{SERVICES, Service};
 use crate::network::{Admission, PluginError};
@@ -25,6 +24,8 @@ pub(super) struct StoredObjects {
     pub(super) nlbs: BTreeMap<String, Object>,
     /// A set has hundreds, so only this much is kept of each.
     pub(super) services: BTreeMap<String, ServiceSummary>,
+    /// Their ports, by the id of their NLB.
+    ports: HashMap<String, HashSet<i64>>,
     /// Those of the pod under review.
     pub(super) own_services: BTreeMap<String, Service>,
 }
@@ -46,7 +47,7 @@ impl StoredObjects {
             objects.into_iter().for_each(|object| stored.add(resource, object));
         }
         let add = |service: Service| {
-            stored.add_service(&service.metadata);
+            stored.add_service(&service);
             if own_services.contains(&service.metadata.name) {
                 stored.own_services.insert(service.metadata.name.clone(), service);
             }
@@ -62,9 +63,15 @@ impl StoredObjects {
         objects.insert(object.metadata.name.clone(), object);
     }
 
-    pub(super) fn add_service(&mut self, service: &Metadata) {
-        let (uid, balancer_id) = (service.uid.clone(), service.annotation(ID).to_owned());
-        self.services.insert(service.name.clone(), ServiceSummary { uid, balancer_id });
+    pub(super) fn add_service(&mut self, Service { metadata, spec, .. }: &Service) {
+        let (uid, balancer_id) = (metadata.uid.clone(), metadata.annotation(ID).to_owned());
+        let ports = self.ports.entry(balancer_id.clone()).or_default();
+        ports.extend(spec.ports.iter().map(|port| i64::from(port.port)));
+        self.services.insert(metadata.name.clone(), ServiceSummary { uid, balancer_id });
+    }
+
+    pub(super) fn has_port(&self, balancer_id: &str, port: i64) -> bool {
+        self.ports.get(balancer_id).is_some_and(|ports| ports.contains(&port))
     }
 
     /// The cloud's id of an EIP, once it has one.
