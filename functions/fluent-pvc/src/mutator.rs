@@ -1,5 +1,7 @@
 //! The mutating webhook: look up, build the whole pod, and only then write.
 
+use std::collections::HashSet;
+
 use futures_util::future::join;
 use shared::cluster::ClusterError;
 use shared::config::{ConfigError, Section};
@@ -100,7 +102,8 @@ impl Mutator {
             self.check_cap(namespace, &bindings, &name)?;
             if !request.dry_run {
                 let (fluent_pvc, pod_name) = (&fluent_pvc, pod.metadata.name.as_str());
-                let pod_name = if others.free_name(pod_name, &name).await { pod_name } else { "" };
+                let pod_name =
+                    if others.leave_name_free(pod_name, &name).await { pod_name } else { "" };
                 let provisioner =
                     Provisioner { context, fluent_pvc, namespace, name: &name, pod_name };
                 if let Some(warning) = provisioner.provision().await? {
@@ -113,14 +116,19 @@ impl Mutator {
     }
 
     /// A review that is delivered again adds nothing, so its own binding does not count. Nor does
-    /// one that has been deleted, which the operator keeps until its hour is over.
+    /// one that has been deleted, which the operator keeps until its hour is over, or one that it
+    /// keeps for as long as a later pod has the name that it waits for.
     fn check_cap(
         &self,
         namespace: &str,
         bindings: &[Binding],
         own: &str,
     ) -> Result<(), NotAdmitted> {
-        let others = bindings.iter().filter(|binding| binding.metadata.name != own);
+        let bound = bindings.iter().filter(|binding| !binding.is_unbound());
+        let taken: HashSet<_> = bound.map(|binding| &binding.spec.pod.name).collect();
+        let is_stalled =
+            |it: &Binding| !it.spec.pod.name.is_empty() && taken.contains(&it.spec.pod.name);
+        let others = bindings.iter().filter(|it| it.metadata.name != own && !is_stalled(it));
         let unbound = others.filter(|it| it.is_unbound() && !it.metadata.is_terminating()).count();
         if unbound < self.max_unbound {
             return Ok(());

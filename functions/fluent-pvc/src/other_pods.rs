@@ -4,17 +4,16 @@
 //! copied, so the name is better. But on a pod of that name that has another claim, it stalls.
 
 use serde::de::IgnoredAny;
-use serde_json::json;
 use shared::Context;
 use shared::cluster::{ClusterError, Resource, found};
 use shared::description::Description;
 use shared::names::is_dns_subdomain;
 
-use crate::api::{BINDING_LABEL, BINDINGS, Binding, Pod};
+use crate::api::{BINDING_LABEL, Binding, Pod};
 
 /// The rights that this takes. Without them, each function here does what it can.
 pub(crate) fn rights() -> Description {
-    Description::default().needs(&["get", "list"], Resource::PODS).needs(&["patch"], BINDINGS)
+    Description::default().needs(&["get", "list"], Resource::PODS)
 }
 
 /// What a review may ask about the other pods of its namespace.
@@ -37,31 +36,20 @@ impl OtherPods<'_> {
         }
     }
 
-    /// Whether the new binding `own` can name its pod. If so, the bindings that refused pods of that
-    /// name have left are sent back to searching by label, so that they are collected.
-    pub(crate) async fn free_name(&self, pod: &str, own: &str) -> bool {
-        if !is_dns_subdomain(pod) {
+    /// Whether the new binding `own` can name its pod. Of the bindings for a pod that is refused
+    /// again and again, only the first does, so that the operator can collect the others.
+    pub(crate) async fn leave_name_free(&self, pod: &str, own: &str) -> bool {
+        let names_it = |Binding { metadata, spec, .. }: &Binding| {
+            spec.pod.name == pod && metadata.name != own && !metadata.is_terminating()
+        };
+        if !is_dns_subdomain(pod) || self.bindings.iter().any(|it| it.is_unbound() && names_it(it))
+        {
             return false;
         }
-        let named = self.bindings.iter().filter(|it| it.spec.pod.name == pod);
-        let mut named = named.filter(|binding| binding.metadata.name != own);
-        match found(self.context.get(Resource::PODS, Some(self.namespace), pod).await) {
-            Ok(Some(IgnoredAny)) => return false,
-            Ok(None) => {}
-            Err(_) => return named.next().is_none(),
+        match found(self.context.get::<IgnoredAny>(Resource::PODS, Some(self.namespace), pod).await)
+        {
+            Ok(stored) => stored.is_none(),
+            Err(_) => !self.bindings.iter().any(names_it),
         }
-        for Binding { metadata, .. } in named.filter(|binding| binding.is_unbound()) {
-            let patch = json!({
-                "metadata": {"resourceVersion": metadata.resource_version},
-                "spec": {"pod": {"name": ""}},
-            });
-            let (namespace, binding) = (self.namespace, &metadata.name);
-            let patched =
-                self.context.patch::<IgnoredAny>(BINDINGS, Some(namespace), binding, &patch);
-            if let Err(error) = patched.await {
-                tracing::warn!(namespace, binding, %error, "cannot take the pod's name off an older binding");
-            }
-        }
-        true
     }
 }

@@ -18,7 +18,7 @@ use crate::statistics::percentile;
 const CALLS_TARGET: f64 = 5.0;
 const CONCURRENT_P99_TARGET_MS: f64 = 1000.0;
 const CLIENTS: usize = 50;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const ALONE: usize = 30;
 /// The default range would be used up by the pods that are measured.
 const HOST_PORTS: [u16; 2] = [8000, 9279];

@@ -6,11 +6,12 @@ use serde_json::json;
 
 use super::controller_mesh::{self, key};
 use super::fixture::*;
-use super::fluent_pvc::{self, assert_pairs, bindings, claim_of, create};
+use super::fluent_pvc::{self, assert_pairs, bind, bindings, claim_of, create};
 use crate::support::*;
 
 scenarios!(
     a_binding_names_its_pod_unless_another_has_that_name,
+    a_pod_that_was_refused_before_leaves_one_binding_waiting_which_does_not_count,
     a_copy_gets_its_own_pair_before_the_operator_has_found_the_original,
     deleted_bindings_do_not_count_towards_the_cap,
     a_common_variable_stays_in_front_of_one_that_builds_on_it,
@@ -30,15 +31,27 @@ fn named_pods(fixture: &Fixture, namespace: &str) -> Vec<String> {
 /// By that name the operator finds a pod that has lost its label.
 fn a_binding_names_its_pod_unless_another_has_that_name(fixture: &Fixture) {
     let (namespace, pod) = (fixture.namespace(), fluent_pvc::pod(&create(fixture, json!({}))));
-    let invalid = merged(pod.clone(), json!({"spec": {"restartPolicy": "Sometimes"}}));
-    assert_eq!(fixture.create_pod(&namespace, &invalid).status, 422);
     let stored = fixture.create_pod(&namespace, &pod).success();
-    assert_eq!(fixture.create_pod(&namespace, &pod).status, 409);
-
-    // The operator would stall on the stored pod, for any other binding that named it.
-    assert_eq!(named_pods(fixture, &namespace), ["", "", "web"]);
     let own = fixture.api.get(&format!("{}/{}", bindings(&namespace), claim_of(&stored))).success();
     assert_eq!(own["spec"]["pod"], json!({"name": "web", "uid": ""}));
+
+    // The operator would stall on the stored pod, for any other binding that named it.
+    bind(fixture, &namespace, &stored);
+    assert_eq!(fixture.create_pod(&namespace, &pod).status, 409);
+    assert_eq!(named_pods(fixture, &namespace), ["", "web"]);
+}
+
+fn a_pod_that_was_refused_before_leaves_one_binding_waiting_which_does_not_count(
+    fixture: &Fixture,
+) {
+    let (namespace, pod) = (fixture.namespace(), fluent_pvc::pod(&create(fixture, json!({}))));
+    let invalid = merged(pod.clone(), json!({"spec": {"restartPolicy": "Sometimes"}}));
+    (1..CAP).for_each(|_| assert_eq!(fixture.create_pod(&namespace, &invalid).status, 422));
+    let stored = fixture.create_pod(&namespace, &pod).success();
+    assert_eq!(named_pods(fixture, &namespace)[CAP - 2..], ["", "web"]);
+    bind(fixture, &namespace, &stored);
+    let next = || fixture.create_pod(&namespace, &invalid).status;
+    assert_eq!([next(), next(), next()], [422, 422, 403]);
 }
 
 fn a_copy_gets_its_own_pair_before_the_operator_has_found_the_original(fixture: &Fixture) {

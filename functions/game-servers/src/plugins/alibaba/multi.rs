@@ -41,7 +41,7 @@ fn read<'a>(conf: &'a Conf, _: &Pod) -> Result<Network<'a>, PluginError> {
     Ok(Network {
         hash: health.add_struct(go).hash(),
         groups,
-        choice: if allocation == "balanced" { Choice::MostFree } else { Choice::FirstWithRoom },
+        choice: if allocation == "balanced" { Choice::MostFree } else { Choice::FirstThatFits },
         when_full: (Reason::Parameter, "no available ports found".to_owned()),
         labels: without_proxy().into_iter().chain([(NETWORK_TYPE.into(), NAME.into())]).collect(),
         annotations: health.annotations().chain([override_listeners()]).collect(),

@@ -31,7 +31,7 @@ pub(crate) struct Network<'a> {
     /// In the order in which they are tried.
     pub(crate) groups: Vec<Group<'a>>,
     pub(crate) choice: Choice,
-    /// The error when none has room.
+    /// The error when none has enough free ports.
     pub(crate) when_full: (Reason, String),
     pub(crate) port_style: PortStyle,
     pub(crate) labels: StringMap,
@@ -64,7 +64,7 @@ pub(crate) struct Balancer<'a> {
 /// How a new pod comes by its load balancers.
 #[derive(Clone, Copy)]
 pub(crate) enum Choice {
-    FirstWithRoom,
+    FirstThatFits,
     MostFree,
     /// The cloud makes one for each Service that has this annotation, and then adds its id.
     MadeByCloud(&'static str),
@@ -99,7 +99,7 @@ impl<'a> Network<'a> {
             targets: conf.targets(),
             is_fixed: conf.flag("Fixed", false),
             groups: ids.iter().enumerate().rev().map(group).collect(),
-            choice: Choice::FirstWithRoom,
+            choice: Choice::FirstThatFits,
             when_full: (
                 Reason::Parameter,
                 format!("there are no avaialable ports for {}", go_list(ids)),

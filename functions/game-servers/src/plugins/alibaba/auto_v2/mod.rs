@@ -179,7 +179,7 @@ impl Step<'_> {
         let missing = balancers().flat_map(|(line, it)| manifests.missing(stored, line, it));
         let objects: Vec<_> = missing.take(MAX_WRITES_AHEAD).collect();
         // With fewer than that missing, there are few balancers to go through again.
-        let room = MAX_WRITES_AHEAD - objects.len();
+        let writes_left = MAX_WRITES_AHEAD - objects.len();
         let usable = balancers().filter(|&(line, it)| {
             stored.balancer_id(&balancer_name(&manifests.set.name, line, it)).is_some()
         });
@@ -192,7 +192,7 @@ impl Step<'_> {
         });
         let services =
             services.filter_map(|(line, it)| manifests.service(stored, line, it, false)?.ok());
-        let services: Vec<_> = services.take(room).collect();
+        let services: Vec<_> = services.take(writes_left).collect();
 
         for (resource, object) in objects {
             if ahead.may_go_on()
