@@ -9,12 +9,14 @@ use tokio::sync::OnceCell;
 
 use super::error::ClaimError;
 use super::ledger::{self, Change, Claim, Ledger};
+use super::pool::SHARD_SIZE;
 use super::store::{BUILD_LOCK_NAME, BUILD_LOCK_SHARD, Commit, Store};
 use super::usage::{Usage, Users};
 
-/// How long a review waits, at first and at most, for another that builds or sweeps the ledgers.
-const FIRST_PAUSE: Duration = Duration::from_millis(40);
-const LONGEST_PAUSE: Duration = Duration::from_millis(160);
+/// How long a review waits at least for another that builds or sweeps the ledgers.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(80);
+/// About what an apiserver needs to store one claim and its Service.
+const CLAIM_SPACING: Duration = Duration::from_millis(8);
 /// How many ledgers one review builds ahead of need.
 const MAX_LEDGERS_BUILT_AHEAD: usize = 64;
 
@@ -98,7 +100,7 @@ impl Allocation<'_> {
             if sweep == Sweep::DoneOrNotDue {
                 return Ok(None);
             }
-            self.pause(LONGEST_PAUSE).await;
+            self.pause().await;
             ledgers = self.store.list().await?;
         }
     }
@@ -138,11 +140,10 @@ impl Allocation<'_> {
             Err(error) => return Err(error),
         }
 
-        let (mut pause, mut lost_races) = (FIRST_PAUSE, 0);
+        let mut lost_races = 0;
         // Successive holders may each build other ledgers than the one that this claim needs.
         while lost_races < 2 {
-            self.pause(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            self.pause().await;
             if let Some(ledger) = store.get(&preferred).await? {
                 return Ok(ledger);
             }
@@ -183,11 +184,16 @@ impl Allocation<'_> {
         built.and_then(|(ledger, _)| freed.map(|_| ledger))
     }
 
-    /// Waits for up to twice the `shortest` time. Claims that woke together would make the
-    /// apiserver retry each one's patch for each of the others.
-    async fn pause(&self, shortest: Duration) {
-        let share = (stable_hash(self.claim.pod) % 1000) as f64 / 1000.0;
-        tokio::time::sleep(shortest.mul_f64(1.0 + share).min(self.store.context.time_left())).await;
+    /// The claims on one ledger wake one after another. If they woke together, the apiserver would
+    /// retry each one's patch for each of the others.
+    async fn pause(&self) {
+        let place = match self.claim.first_choice.first() {
+            Some(&port) => u32::from(port) % SHARD_SIZE,
+            // These are spread over many ledgers already.
+            None => (stable_hash(self.claim.pod) % 16) as u32,
+        };
+        let pause = SHORTEST_PAUSE + CLAIM_SPACING * place;
+        tokio::time::sleep(pause.min(self.store.context.time_left())).await;
     }
 
     async fn build(&self, shard: RangeInclusive<u16>) -> Result<Ledger, ClaimError> {

@@ -8,7 +8,7 @@ use crate::provider::PortRange;
 
 /// The ports in one ledger. An apiserver retries a patch that races with others, at a cost that
 /// grows with the object.
-const SHARD_SIZE: u32 = 64;
+pub(super) const SHARD_SIZE: u32 = 64;
 
 /// Ports that are given out together.
 pub(crate) struct Pool {
