@@ -59,7 +59,8 @@ impl Pool {
         shards
     }
 
-    /// The shard that a pod without a first choice tries first. Hashing to a port gives a short shard fewer pods.
+    /// The shard that a pod without a first choice tries first. Hashing to a port gives a short
+    /// shard fewer pods.
     pub(super) fn preferred_shard(&self, pod: &str) -> RangeInclusive<u16> {
         let bounds = &self.range.bounds;
         self.shard_of(bounds.start() + (stable_hash(pod) % bounds.len() as u64) as u16)

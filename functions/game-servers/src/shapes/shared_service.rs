@@ -176,22 +176,9 @@ impl SharedService {
             (Balancers::AnyOf(_), own) => return Ok(own),
         };
         let usual = ids.get(pod.ordinal().checked_rem(ids.len() as u64).unwrap_or(0) as usize);
-
-        // A disabled pod has no label, but its status still has its balancer's address.
-        if let Some(outside) =
-            status::read(pod).ok().flatten().and_then(|it| it.external.into_iter().next())
-        {
-            for &id in usual.into_iter().chain(ids) {
-                let service =
-                    admission.get_named::<Service>(SERVICES, id).await?.unwrap_or_default();
-                if service
-                    .ingress()
-                    .first()
-                    .is_some_and(|it| (self.outside)(it) == outside.with(Vec::new()))
-                {
-                    return Ok(id);
-                }
-            }
+        let candidates: Vec<_> = usual.into_iter().chain(ids).copied().collect();
+        if let Some(id) = self.find_by_address(admission, &candidates).await? {
+            return Ok(id);
         }
         if let Some(&id) = usual
             && self.count_pods(admission, id).await? < MAX_PODS
@@ -210,6 +197,25 @@ impl SharedService {
                 "the number of backends supported by slb reaches the upper limit",
             )
         })
+    }
+
+    /// A disabled pod has no label, but its status still has its balancer's address.
+    async fn find_by_address<'a>(
+        &self,
+        admission: &Admission<'_>,
+        ids: &[&'a str],
+    ) -> Result<Option<&'a str>, PluginError> {
+        let addresses = status::read(admission.pod).ok().flatten().unwrap_or_default();
+        let Some(own) = addresses.external.first().map(|it| it.with(Vec::new())) else {
+            return Ok(None);
+        };
+        for &id in ids {
+            let service = admission.get_named::<Service>(SERVICES, id).await?.unwrap_or_default();
+            if service.ingress().first().map(self.outside).as_ref() == Some(&own) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
     async fn count_pods(&self, admission: &Admission<'_>, id: &str) -> Result<usize, PluginError> {

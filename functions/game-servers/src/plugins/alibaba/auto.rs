@@ -34,8 +34,9 @@ impl Plugin for AutoNlbs {
         Box::pin(async {
             let (pod, parameters) = (admission.pod, parse(admission)?);
             let ports = parameters.targets.iter().flat_map(|target| {
-                let port = |(name, it)| json!({"name": name, "containerPort": target.port, "protocol": it});
-                named_ports(pod.ordinal(), target).map(port)
+                named_ports(pod.ordinal(), target).map(|(name, protocol)| {
+                    json!({"name": name, "containerPort": target.port, "protocol": protocol})
+                })
             });
             let balancer = parameters.layout.balancer_of(pod.ordinal());
             // No valid label is longer, and this one is copied for each line.
