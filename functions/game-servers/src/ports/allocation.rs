@@ -188,7 +188,7 @@ impl Allocation<'_> {
     /// retry each one's patch for each of the others.
     async fn pause(&self) {
         let place = match self.claim.first_choice.first() {
-            Some(&port) => u32::from(port) % SHARD_SIZE,
+            Some(port) => u32::from(port - self.store.pool.range().bounds.start()) % SHARD_SIZE,
             // These are spread over many ledgers already.
             None => (stable_hash(self.claim.pod) % 16) as u32,
         };
