@@ -100,7 +100,7 @@ fn a_slow_list_is_sent_once_and_one_after_a_freeze_arrives() {
         assert_allowed(&function.review(PATH, &Review::update(name, old, new)));
     };
     let lists = |name: &str| {
-        let path = format!("/api/v1/namespaces/{name}/pods");
+        let path = format!("/api/v1/namespaces/{name}/pods?limit=500");
         cluster.audit_events().iter().filter(|event| event["requestURI"] == path).count()
     };
 
