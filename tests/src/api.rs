@@ -67,7 +67,12 @@ pub fn resource_of(object: &Value) -> (&str, &str, String) {
     let api_version = object["apiVersion"].as_str().expect("the object has an apiVersion");
     let kind = object["kind"].as_str().expect("the object has a kind");
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    (group, version, format!("{}s", kind.to_lowercase()))
+    (group, version, plural(kind))
+}
+
+/// The resource name of a kind.
+pub fn plural(kind: &str) -> String {
+    kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" }
 }
 
 /// The path at which `object` is created in `namespace`.

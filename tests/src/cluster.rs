@@ -221,6 +221,18 @@ impl Cluster {
         process::json_lines(&scratch::read(log))
     }
 
+    /// The audit events of one user, once every request that has been answered is among them.
+    pub fn audit_events_of(&self, user: &User) -> Vec<Value> {
+        let marker = scratch::unique("marker");
+        self.api().get(&format!("/api/v1/namespaces/{marker}"));
+        let mut events = wait::for_value("the audit log has caught up", || {
+            let events = self.audit_events();
+            events.iter().any(|event| event["objectRef"]["name"] == marker).then_some(events)
+        });
+        events.retain(|event| event["user"]["username"] == user.name);
+        events
+    }
+
     /// Runs the named controllers, such as `replicaset-controller`, until the result is dropped.
     pub fn start_controllers(&self, controllers: &[&str]) -> Process {
         Process::spawn(

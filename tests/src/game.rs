@@ -49,7 +49,7 @@ pub fn example(name: &str) -> PathBuf {
 /// A file of schemaless stand-ins for the definitions of Alibaba's controllers.
 pub fn alibaba_crds() -> PathBuf {
     let definitions = ["PodEIP", "PodDNAT", "EIP", "NLB"].map(|kind| {
-        let plural = format!("{}s", kind.to_lowercase());
+        let plural = crate::api::plural(kind);
         let (group, version) = api_version(&plural).split_once('/').expect("it has a group");
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         json!({

@@ -47,6 +47,10 @@ impl PluginError {
     pub(crate) fn internal(message: impl Into<String>) -> Self {
         Self::Refused(Reason::Internal, message.into())
     }
+
+    pub(crate) fn is_conflict(&self) -> bool {
+        matches!(self, Self::Cluster(error) if error.is_conflict())
+    }
 }
 
 /// For the error of a call to a whole collection. An apiserver's own 404 names nothing.

@@ -58,6 +58,13 @@ shared::view! {
     }
 }
 
+impl Ingress {
+    /// How a status names the load balancer of one line.
+    pub(crate) fn end_point(&self, line: &str) -> String {
+        format!("{}/{line}", self.hostname)
+    }
+}
+
 /// An item of a Service's `ports`, named after its target.
 pub(crate) fn port_to(target: &Target, port: i64) -> Value {
     let Target { port: target_port, protocol } = target;

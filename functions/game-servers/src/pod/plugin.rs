@@ -79,9 +79,7 @@ async fn run_step(
             Delete => plugin.delete(admission).await,
             _ => Ok(Edits::default()),
         };
-        let is_conflict =
-            matches!(&outcome, Err(PluginError::Cluster(error)) if error.is_conflict());
-        if !is_conflict || retries.next().is_none() {
+        if !outcome.as_ref().is_err_and(PluginError::is_conflict) || retries.next().is_none() {
             return outcome;
         }
     }

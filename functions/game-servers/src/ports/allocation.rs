@@ -45,8 +45,8 @@ struct Allocation<'a> {
     store: Store<'a>,
     claim: &'a Claim<'a>,
     usage: &'a dyn Usage,
-    /// When the claim began. That is before `users` is listed, so a sweep never overrates an
-    /// entry's age.
+    /// When the claim began. `users` is listed after that, or earlier in the same review, so a
+    /// sweep overrates an entry's age by less than a review takes.
     began: u64,
     /// The ports' users, listed at most once because that is expensive.
     users: OnceCell<Users>,

@@ -111,7 +111,8 @@ impl Ledger {
         self.change(&key(port), Some(entry.expect("an entry is a string and a number")))
     }
 
-    /// The changes that make the ledger agree with `users`, which were listed at `now` or later.
+    /// The changes that make the ledger agree with `users`, which were listed in the review
+    /// that `now` falls in.
     pub(super) fn sweep(&self, users: &Users, now: u64) -> Vec<Change> {
         let used = users.0.range(self.shard.clone()).map(|(&port, _)| port);
         let ports: BTreeSet<u16> = self.recorded().chain(used).collect();

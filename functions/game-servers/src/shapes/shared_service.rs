@@ -186,7 +186,7 @@ impl SharedService {
             return Ok(id);
         }
         let (mut fewest, mut least_used) = (MAX_PODS, None);
-        for &id in ids {
+        for &id in ids.iter().filter(|&id| Some(id) != usual) {
             let count = self.count_pods(admission, id).await?;
             if count < fewest {
                 (fewest, least_used) = (count, Some(id));

@@ -8,7 +8,7 @@ use std::time::Instant;
 use harness::cluster::Options;
 use harness::game::{self, GamePod, POD_PATH, STATUS};
 use harness::identity::User;
-use harness::{Cluster, Emulator, Endpoint, Environment, Review, scratch, wait};
+use harness::{Cluster, Emulator, Endpoint, Environment, Review, scratch};
 use serde_json::json;
 
 use crate::markdown::{self, NONE, amount, at_most};
@@ -133,13 +133,7 @@ impl Bench {
 
     /// How many calls the function has made so far.
     fn calls(&self) -> usize {
-        let marker = scratch::unique("marker");
-        self.cluster.api().get(&format!("/api/v1/namespaces/{marker}"));
-        wait::for_value("the audit log has caught up", || {
-            let events = self.cluster.audit_events();
-            let calls = events.iter().filter(|event| event["user"]["username"] == self.user.name);
-            events.iter().any(|event| event["objectRef"]["name"] == marker).then(|| calls.count())
-        })
+        self.cluster.audit_events_of(&self.user).len()
     }
 
     fn time_host_ports(&self, taken: usize) -> [[String; 4]; 3] {

@@ -264,7 +264,7 @@ fn a_ledger_is_built_from_every_page_of_a_list() {
             json!({"metadata": metadata, "spec": {"clusterIP": "None", "ports": [{"port": port}]}});
         case.api.post(&case.collection("services"), &service).success();
     }
-    super::clouds::waiting(&case, 0).trigger().success();
+    waiting(&case, 0).trigger().success();
     let holders = holders(&fixture.ledgers(&format!("{ALIBABA_ID}={id}"), [0, u16::MAX]));
     assert!(
         (500..=520).all(|port| holders[&port].ends_with(&format!("other-{port}"))),

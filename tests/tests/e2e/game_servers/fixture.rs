@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use harness::api::Api;
 use harness::cluster::Options;
-use harness::game::{self, Conf, GamePod, LEDGERS, collection};
+use harness::game::{self, Conf, GamePod, LEDGERS, STATUS, collection};
 use harness::http::Response;
 use harness::process::Process;
 use harness::tls::Certificates;
@@ -40,6 +40,15 @@ pub fn fixture() -> &'static Fixture {
         Fixture::start(&[game::example("crds.yaml")], &game::example("ravelin.yaml"))
     });
     &FIXTURE
+}
+
+/// Creates and runs a pod whose next update makes its objects.
+pub fn waiting(case: &Case, ordinal: usize) -> GamePod {
+    let mut pod = case.pod(ordinal);
+    pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
+    pod.create().success();
+    pod.run();
+    pod
 }
 
 impl Fixture {

@@ -4,7 +4,6 @@ use harness::game::{self, GamePod};
 use harness::{Server, wait};
 use serde_json::{Value, json};
 
-use super::clouds::waiting;
 use super::fixture::*;
 
 /// A set whose pods need one port each, on load balancers that have two.

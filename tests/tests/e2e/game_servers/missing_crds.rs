@@ -2,7 +2,7 @@
 
 use harness::game;
 
-use super::clouds::{AUTO_V2, waiting};
+use super::clouds::AUTO_V2;
 use super::fixture::*;
 
 #[test]

@@ -151,9 +151,8 @@ fn named_ports(ordinal: u64, target: &Target) -> impl Iterator<Item = (String, &
 
 /// `None` until the pod and all of its Services are ready.
 fn ready(pod: &Pod, parameters: &Parameters, services: &[Service]) -> Option<StatusEdit> {
-    let host = |(service, line): (&Service, _)| {
-        Some(format!("{}/{line}", service.ingress().first()?.hostname))
-    };
+    let host =
+        |(service, line): (&Service, &&str)| Some(service.ingress().first()?.end_point(line));
     let hosts: Vec<_> = services.iter().zip(&parameters.lines).map(host).collect::<Option<_>>()?;
     let last = services.last().filter(|_| pod.may_be_ready())?;
     let numbers: HashMap<_, _> = last.spec.ports.iter().map(|it| (&it.name, it.port)).collect();

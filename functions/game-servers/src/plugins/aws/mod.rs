@@ -93,7 +93,7 @@ impl Nlb {
         if is_new {
             match self.write_service(admission, parameters, None).await {
                 Ok(service) => return Ok((service, ServiceChange::Created)),
-                Err(PluginError::Cluster(error)) if error.is_conflict() => {}
+                Err(error) if error.is_conflict() => {}
                 Err(error) => refusal = Some(error),
             }
         }

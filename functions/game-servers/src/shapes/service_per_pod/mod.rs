@@ -131,13 +131,12 @@ impl ServicePerPod {
         stored: Option<&Service>,
     ) -> Manifest {
         let id_annotation = self.0.network_type.id_annotation;
-        let id = match (group, network.choice, stored) {
-            (Some(group), ..) => group.balancers.iter().find(|it| it.line == line).map(|it| it.id),
-            (None, Choice::MadeByCloud(marker), Some(Service { metadata, .. })) => {
-                let id = metadata.annotations.get(id_annotation).map(String::as_str);
-                id.filter(|_| !metadata.annotation(marker).is_empty())
-            }
-            (None, ..) => None,
+        let id = match group {
+            Some(group) => group.balancers.iter().find(|it| it.line == line).map(|it| it.id),
+            None => stored
+                .filter(|service| network.is_made_by_cloud(service))
+                .and_then(|service| service.metadata.annotations.get(id_annotation))
+                .map(String::as_str),
         };
         // These override the user's annotations: a Service that named another load balancer would
         // have its ports swept.
@@ -180,7 +179,7 @@ impl ServicePerPod {
                     });
                 }
                 let host = |(service, line): &(&Service, Option<&str>)| {
-                    format!("{}/{}", service.ingress()[0].hostname, line.unwrap_or_default())
+                    service.ingress()[0].end_point(line.unwrap_or_default())
                 };
                 let hosts: Vec<_> = lines.iter().map(host).collect();
                 let (last, _) = lines[lines.len() - 1];

@@ -5,7 +5,7 @@ use shared::view::StringMap;
 
 use crate::conf::{Conf, Target};
 use crate::hash::go_list;
-use crate::network::service::port_to;
+use crate::network::service::{Service, port_to};
 use crate::network::{Exposure, PluginError, Reason};
 use crate::objects::Pod;
 
@@ -112,6 +112,11 @@ impl<'a> Network<'a> {
             publishes_not_ready: None,
             outside: Outside::FirstIp,
         }
+    }
+
+    /// Whether a Service is on a load balancer that the cloud made for it, and is to stay there.
+    pub(super) fn is_made_by_cloud(&self, Service { metadata, .. }: &Service) -> bool {
+        matches!(self.choice, Choice::MadeByCloud(marker) if !metadata.annotation(marker).is_empty())
     }
 
     /// The line of each of a pod's Services.

@@ -34,8 +34,8 @@ impl Balancers {
     ) -> Result<Placement<'a>, PluginError> {
         let (targets, is_fixed) = (&network.targets[..], network.is_fixed);
         let full = || PluginError::Refused(network.when_full.0, network.when_full.1.clone());
-        if let Choice::MadeByCloud(marker) = network.choice {
-            let stored = stored.filter(|service| !service.metadata.annotation(marker).is_empty());
+        if let Choice::MadeByCloud(_) = network.choice {
+            let stored = stored.filter(|service| network.is_made_by_cloud(service));
             let kept = keep_ports(stored.map_or(&[], |service| &service.spec.ports), targets);
             let taken: HashSet<_> = kept.iter().flatten().copied().collect();
             let lowest = self.range.usable().filter(|port| !taken.contains(port));

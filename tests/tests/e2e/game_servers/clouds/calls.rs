@@ -1,6 +1,6 @@
 //! How many calls the apiserver gets for a new Service.
 
-use harness::{Endpoint, Review, Server, wait};
+use harness::{Endpoint, Review, Server};
 
 use super::service_per_pod::TYPES;
 use super::shared_service::{SHARED_NLB, SHARED_SLB};
@@ -19,15 +19,8 @@ fn a_new_service_takes_at_most_five_calls() {
         .flags(&["--client-qps-limit", "0"])
         .start();
     let calls = || {
-        let marker = scratch::unique("marker");
-        cluster.api().get(&format!("/api/v1/namespaces/{marker}"));
-        wait::for_value("the audit log has caught up", || {
-            let events = cluster.audit_events();
-            let calls = events.iter().filter(|it| {
-                it["user"]["username"] == user.name && it["objectRef"]["resource"] != "namespaces"
-            });
-            events.iter().any(|it| it["objectRef"]["name"] == marker).then(|| calls.count())
-        })
+        let events = cluster.audit_events_of(&user);
+        events.iter().filter(|it| it["objectRef"]["resource"] != "namespaces").count()
     };
 
     let types = TYPES.map(|(name, ids, _)| (name, ids)).into_iter();

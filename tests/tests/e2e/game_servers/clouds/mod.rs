@@ -15,7 +15,7 @@ use harness::game::{self, GamePod, STATUS};
 use harness::scratch;
 use serde_json::{Value, json};
 
-use super::fixture::{Case, Fixture};
+use super::fixture::{Case, Fixture, waiting};
 use crate::support::text;
 
 pub const SLB: &str = "AlibabaCloud-SLB";
@@ -40,15 +40,6 @@ pub fn clouds() -> &'static Fixture {
 /// The id of a load balancer that no other test uses.
 pub fn new_id() -> String {
     scratch::unique("lb")
-}
-
-/// Creates and runs a pod whose next update makes its objects.
-pub fn waiting(case: &Case, ordinal: usize) -> GamePod {
-    let mut pod = case.pod(ordinal);
-    pod.manifest["metadata"]["annotations"][STATUS] = json!("{}");
-    pod.create().success();
-    pod.run();
-    pod
 }
 
 /// The status after one more update, which must not warn.

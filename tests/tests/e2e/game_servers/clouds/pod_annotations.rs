@@ -1,5 +1,6 @@
 //! The six network types that only annotate the pod.
 
+use harness::api::plural;
 use harness::game::{Conf, GamePod, POD_IP};
 use serde_json::{Value, json};
 
@@ -42,7 +43,7 @@ fn ready(internal: &str, external: &str) -> Value {
 
 /// Stores the object in which Alibaba's controller answers.
 fn answer(case: &Case, kind: &str, status: Value) {
-    let path = case.collection(&format!("{}s", kind.to_lowercase()));
+    let path = case.collection(&plural(kind));
     case.api.delete(&format!("{path}/gs-0"));
     let metadata = json!({"name": "gs-0"});
     let object = json!({"apiVersion": "alibabacloud.com/v1beta1", "kind": kind, "metadata": metadata, "status": status});

@@ -7,7 +7,7 @@ mod views;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use harness::api::Api;
+use harness::api::{Api, plural};
 use harness::game::{self, collection};
 use harness::http::Response;
 use harness::scratch;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::fixture::Fixture;
 use crate::support::text;
 use expectation::Expectation;
-use views::{KINDS, plural};
+use views::KINDS;
 
 const MAX_UPDATES: usize = 12;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use harness::api::Api;
+use harness::api::{Api, plural};
 use harness::game::{STATUS, collection};
 use serde_json::{Value, json};
 
@@ -11,10 +11,6 @@ use crate::support::text;
 /// Services come first, because other objects have their ports in their names.
 pub const KINDS: &[&str] =
     &["Service", "Pod", "Ingress", "TargetGroup", "TargetGroupBinding", "NLB", "EIP"];
-
-pub fn plural(kind: &str) -> String {
-    kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" }
-}
 
 /// The view of each object of these kinds, by `Kind/name`.
 pub fn of(api: &Api, namespace: &str, kinds: &[&str]) -> BTreeMap<String, Value> {

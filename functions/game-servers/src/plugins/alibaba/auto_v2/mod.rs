@@ -88,9 +88,7 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     match owners::update(admission, set, &stored, is_retained).await {
         Ok(()) => edits.removed_finalizer = finalizer,
         // That runs the step again: this may be the only update that the pod gets.
-        Err(PluginError::Cluster(error)) if error.is_conflict() && finalizer.is_some() => {
-            return Err(error.into());
-        }
+        Err(error) if error.is_conflict() && finalizer.is_some() => return Err(error),
         Err(error) => {
             edits.warning = warning("set the owners of NLBs and EIPs", error).or(edits.warning)
         }
@@ -115,7 +113,7 @@ impl Step<'_> {
                 match admission.create(resource, &object).await {
                     Ok(object) => created.push((resource, object)),
                     // Another pod of this balancer was quicker.
-                    Err(PluginError::Cluster(error)) if error.is_conflict() => {}
+                    Err(error) if error.is_conflict() => {}
                     Err(error) => return Err(error),
                 }
             }
@@ -151,8 +149,7 @@ impl Step<'_> {
             let service = parameters.exposure.switch(admission, service).await?;
             match service.ingress().first() {
                 Some(ingress) => {
-                    let outside =
-                        Address::ip(&ingress.ip).at(&format!("{}/{line}", ingress.hostname));
+                    let outside = Address::ip(&ingress.ip).at(&ingress.end_point(line));
                     addresses = addresses.append(service.addresses(pod, &outside));
                 }
                 None => is_ready = false,
@@ -171,6 +168,9 @@ impl Step<'_> {
     async fn create_ahead(&mut self) -> Option<String> {
         let Self { admission, manifests, stored } = self;
         let mut ahead = Ahead::new(admission);
+        if !ahead.may_go_on() {
+            return None;
+        }
         let (ordinal, parameters) = (admission.pod.ordinal(), manifests.parameters);
         let balancers = || {
             let lines = |balancer| parameters.lines.iter().map(move |&line| (line, balancer));
