@@ -122,9 +122,13 @@ mod yaml;
 
 // Used by the families and commands alone.
 #[cfg(feature = "unstable")]
+pub mod defaults;
+#[cfg(feature = "unstable")]
 pub mod exception;
 #[cfg(feature = "unstable")]
 pub mod pattern;
+#[cfg(feature = "unstable")]
+pub mod quantity;
 #[cfg(feature = "unstable")]
 pub mod workload;
 

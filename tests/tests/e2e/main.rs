@@ -1,6 +1,7 @@
 //! Tests that need a cluster or moto, in one executable so that they link once and share their control planes.
 
 mod changes;
+mod defaults;
 mod deploy;
 mod dispatch;
 mod events;
