@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{Call, Cluster, ClusterError, Resource};
+#[cfg(feature = "unstable")]
+use crate::cluster::{ServicePort, ServicePost};
 use crate::names::{is_dns_label, is_dns_subdomain};
 use crate::quote::Quoted;
 use crate::view::{Metadata, StringMap};
@@ -198,6 +200,26 @@ impl<'a> Context<'a> {
         self.send::<IgnoredAny>(Call { name: Some(name), body: Some(&options), ..call })
             .await
             .map(drop)
+    }
+
+    /// Posts to a Service through the apiserver's proxy, also on a dry run, and gives the reply.
+    ///
+    /// A refusal may be the apiserver's or the Service's. Too long a reply counts as malformed.
+    #[cfg(feature = "unstable")]
+    pub async fn post_to_service(
+        &self,
+        service: &ServicePort,
+        post: &ServicePost,
+    ) -> Result<bytes::Bytes, ClusterError> {
+        let name = service.proxy_name();
+        let call = Call {
+            name: Some(&name),
+            proxied: Some(post),
+            deadline: Some(self.deadline),
+            ..Call::new(Method::POST, ServicePort::PROXY, Some(service.namespace()))
+        };
+        let reply = timeout_at(self.deadline, self.cluster.send(&call)).await;
+        reply.map_err(|_| ClusterError::TimedOut)?
     }
 
     async fn send<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, ClusterError> {

@@ -46,7 +46,10 @@ impl Cluster for WatchedCluster {
         Box::pin(async {
             // Moves the review to a worker, where a kubeconfig's `exec` plugin blocks no connection.
             tokio::task::yield_now().await;
-            self.throttle.wait().await;
+            // The limit is for lookups. A call to a hook comes with a request that the apiserver took.
+            if call.proxied.is_none() {
+                self.throttle.wait().await;
+            }
             self.live.send(call).await
         })
     }

@@ -1,16 +1,17 @@
 //! One downstream webhook.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use shared::Request;
+use shared::cluster::ServicePort;
 use shared::description::{LabelSelector, RuleWithOperations, Stage};
 use shared::matching;
 
 use crate::conditions::Condition;
-use crate::critical;
-use crate::transport::{Target, Trust};
+use crate::transport::{ServiceTarget, Target, Trust};
+use crate::{critical, proxy_calls};
 
 /// A hook, as one cluster calls it.
 pub(crate) struct Downstream {
@@ -38,13 +39,23 @@ pub(crate) struct Definition {
     pub(crate) review_version: &'static str,
     pub(crate) reinvoke: bool,
     pub(crate) shadow: bool,
+    /// For a hook that names a Service: the Services of all such hooks. See [`proxy_calls`].
+    pub(crate) proxied_services: OnceLock<Arc<[ServicePort]>>,
 }
 
 /// Where a hook is, with `{cluster}` not yet replaced.
-pub(crate) struct Address {
-    pub(crate) url: String,
-    pub(crate) trust: Trust,
-    pub(crate) token_secret: Option<String>,
+pub(crate) enum Address {
+    Url { url: String, trust: Trust, token_secret: Option<String> },
+    Service { target: ServiceTarget, has_ca_bundle: bool },
+}
+
+impl Address {
+    pub(crate) fn service(&self) -> Option<&ServicePort> {
+        match self {
+            Self::Url { .. } => None,
+            Self::Service { target, .. } => Some(&target.port),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
@@ -66,7 +77,13 @@ impl Deref for Downstream {
 impl Downstream {
     /// Whether an apiserver would go on to look at the hook's selectors.
     pub(crate) fn is_for(&self, request: &Request) -> bool {
-        self.rules_match(request) || self.needs_conversion(request)
+        (self.rules_match(request) || self.needs_conversion(request))
+            && !proxy_calls::is_call_to(self.unseen_services(), request)
+    }
+
+    /// The Services whose calls through the proxy this hook is not asked about.
+    pub(crate) fn unseen_services(&self) -> &[ServicePort] {
+        self.proxied_services.get().map_or(&[], |services| services)
     }
 
     /// Whether the hook's rules are for the request as it came.
@@ -93,6 +110,7 @@ impl Downstream {
 
     /// Whether calling the hook does something that a stranger must not be able to bring about.
     pub(crate) fn has_outside_effects(&self) -> bool {
-        self.target.has_token() || (!self.shadow && self.side_effects != SideEffects::None)
+        matches!(self.address, Address::Url { token_secret: Some(_), .. })
+            || (!self.shadow && self.side_effects != SideEffects::None)
     }
 }

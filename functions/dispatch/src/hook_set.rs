@@ -11,7 +11,7 @@ use shared::{Context, Failure, Request, Verdict};
 
 use crate::config;
 use crate::entries::{self, Entry};
-use crate::hook::Downstream;
+use crate::hook::{Address, Downstream};
 
 pub(crate) struct HookSet {
     hooks: Vec<Downstream>,
@@ -46,15 +46,30 @@ impl HookSet {
         if self.hooks.iter().any(|hook| needs_namespace_lookup(&hook.namespace_selector)) {
             description = description.needs(&["get"], Resource::NAMESPACES);
         }
+        let services = self.hooks.iter().filter_map(|hook| hook.address.service());
+        description = services.fold(description, Description::posts_to);
         let warnings = self.entries.iter().flat_map(|entry| {
             let hooks: Vec<_> = entry.members.iter().map(|&index| &self.hooks[index]).collect();
             entries::outage::warnings(&hooks)
         });
         let ca_bundles = self.hooks.iter().filter_map(|hook| {
-            let certificates = hook.target.authorities()?.to_vec();
+            let Address::Url { trust, .. } = &hook.address else { return None };
+            let certificates = trust.authorities()?.to_vec();
             Some(CaBundle { server: format!("webhook {}", Quoted(&hook.name)), certificates })
         });
+        let warnings = warnings.chain(self.unused_ca_bundles());
         description.with_warnings(warnings).with_ca_bundles(ca_bundles)
+    }
+
+    fn unused_ca_bundles(&self) -> Option<String> {
+        let hooks = self.hooks.iter();
+        let hooks =
+            hooks.filter(|it| matches!(it.address, Address::Service { has_ca_bundle: true, .. }));
+        let names = hooks.map(|hook| Quoted(&hook.name).to_string());
+        Some(format!(
+            "the apiserver's proxy verifies no certificate, so the caBundle of {} has no effect",
+            names.reduce(|all, name| format!("{all}, {name}"))?,
+        ))
     }
 
     /// The entry that was called, and the hooks that run under it.

@@ -16,6 +16,7 @@ mod hook;
 mod hook_set;
 mod metrics;
 mod mutate;
+mod proxy_calls;
 mod results;
 mod selection;
 mod transport;

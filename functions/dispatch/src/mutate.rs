@@ -144,7 +144,7 @@ impl<'a> Chain<'a> {
         limit: Duration,
     ) -> PatchEffect {
         let objects = Objects::new(self.selection.object(), self.request);
-        let mut outcome = call(hook, self.request, &objects, limit).await;
+        let mut outcome = call(hook, self.request, &objects, self.context, limit).await;
         let operations = outcome.result.as_mut().map(|reply| std::mem::take(&mut reply.patch));
         let patch = self.patch(hook, operations.unwrap_or_default());
         let effect = match patch {

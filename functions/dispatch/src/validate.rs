@@ -51,7 +51,8 @@ impl Webhook for DispatchValidate {
         }
 
         let objects = Objects::new(selection.object(), request);
-        let calls = selected.iter().map(|hook| call(hook, request, &objects, context.time_left()));
+        let calls =
+            selected.iter().map(|hook| call(hook, request, &objects, context, context.time_left()));
         let outcomes = join_all(calls).await;
         for (index, (hook, outcome)) in selected.into_iter().zip(outcomes).enumerate() {
             let patch = Ok(PatchEffect::Unchanged);

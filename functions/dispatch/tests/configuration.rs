@@ -169,6 +169,41 @@ fn a_bad_hook_is_refused_by_name_and_line_without_its_url() {
 }
 
 #[test]
+fn a_service_that_the_proxy_cannot_call_is_refused() {
+    let token = "hooks: {a.example.com: {bearerTokenSecret: a}}";
+    for (fields, more, settings, field, problem) in [
+        ("name: b", "", "", "service.namespace", "must be a lowercase RFC 1123 label"),
+        ("namespace: a, name: 'b:80'", "", "", "service.name", "must be a lowercase"),
+        ("namespace: a, name: b, port: 0", "", "", "service.port", "must be from 1 to 65535"),
+        ("namespace: a, name: b, port: 65536", "", "", "service", "must be a map with a namespace"),
+        ("namespace: a, name: b, path: s3cr3t", "", "", "service.path", "must start with a slash"),
+        ("namespace: a, name: b, path: /../s3cr3t", "", "", "service.path", "must start with a"),
+        ("namespace: a, name: b, path: '/a?b'", "", "", "service.path", "must start with a slash"),
+        ("namespace: a, name: b, path: /dispatch/mutate", "", "", "service.path", "leads to the"),
+        ("namespace: a, name: b", "url: https://example.com", "", "url", "may not be set beside"),
+        ("namespace: a, name: b", "", token, "service", "the apiserver's proxy passes no token on"),
+    ] {
+        let target = format!("service: {{{fields}}}\n    {more}");
+        let hooks = HEADER.to_owned() + &HOOK.replace("url: https://example.com/s3cr3t", &target);
+        let error = load(hooks, &format!("serviceProxy: true\n  {settings}")).err().unwrap();
+        let text =
+            format!("webhooks[0].clientConfig.{field}: webhook \"a.example.com\": {problem}");
+        assert!(error.contains(&text) && !error.contains("s3cr3t"), "{target}: {error}");
+    }
+}
+
+#[test]
+fn a_service_counts_as_writing_and_its_unused_ca_bundle_is_pointed_out() {
+    let target = "service: {namespace: a, name: b}\n    caBundle: Cg==";
+    let hooks = HEADER.to_owned() + &HOOK.replace("url: https://example.com/s3cr3t", target);
+    let instance = load(hooks, "serviceProxy: true").unwrap().remove(0);
+    assert!(instance.writes());
+    let warning = "the apiserver's proxy verifies no certificate, so the caBundle of \
+        \"a.example.com\" has no effect";
+    assert_eq!(instance.description.warnings(), [warning]);
+}
+
+#[test]
 fn files_and_settings_that_cannot_be_meant_are_refused() {
     let one = format!("{HEADER}{HOOK}");
     let other_version = HOOK.replace("a.example", "b.example").replace("[v1], res", "[v2], res");

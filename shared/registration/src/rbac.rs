@@ -24,7 +24,8 @@ pub fn for_endpoints(instances: &[Instance], subjects: &[Subject]) -> Vec<Value>
     roles.insert(None, BTreeMap::new());
     for right in instances.iter().flat_map(|instance| instance.description.rights()) {
         let role = roles.entry(right.namespace.as_deref()).or_default();
-        let verbs = role.entry((right.resource.group, right.resource.to_string())).or_default();
+        let objects = (right.resource.group, right.resource.to_string(), right.name.as_deref());
+        let verbs = role.entry(objects).or_default();
         verbs.extend(right.verbs);
         if right.resource == Resource::NAMESPACES {
             // For the cache of `ravelin serve`, so that one role fits both ways of running.
@@ -32,7 +33,13 @@ pub fn for_endpoints(instances: &[Instance], subjects: &[Subject]) -> Vec<Value>
         }
     }
     let manifests = roles.into_iter().flat_map(|(namespace, role)| {
-        let rules = role.iter().map(|((group, resource), verbs)| rule(group, &[resource], verbs));
+        let rules = role.iter().map(|((group, resource, name), verbs)| {
+            let mut rule = rule(group, &[resource], verbs);
+            if let Some(name) = name {
+                rule["resourceNames"] = json!([name]);
+            }
+            rule
+        });
         bound_role(namespace, "ravelin", rules.collect(), subjects)
     });
     manifests.collect()

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use aws_smithy_http::query::fmt_string as percent_encode;
+use bytes::Bytes;
 use http::Method;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -54,6 +55,17 @@ impl fmt::Display for Resource {
     }
 }
 
+/// A POST of JSON to a Service.
+#[derive(Debug)]
+pub struct ServicePost {
+    /// The path from its first slash on, with the query. It goes into a URL as it is.
+    pub path_and_query: String,
+    /// What is sent.
+    pub body: Bytes,
+    /// A longer reply is an error.
+    pub max_reply_bytes: usize,
+}
+
 /// One API call. Its names have been validated.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -72,6 +84,8 @@ pub struct Call<'a> {
     pub(crate) continue_token: Option<&'a str>,
     /// What is sent.
     pub body: Option<&'a Value>,
+    /// What is sent in place of `body`, for the apiserver to pass on to a Service.
+    pub proxied: Option<&'a ServicePost>,
     /// When the caller gives up.
     pub(crate) deadline: Option<Instant>,
 }
@@ -86,6 +100,7 @@ impl<'a> Call<'a> {
             label_selector: None,
             continue_token: None,
             body: None,
+            proxied: None,
             deadline: None,
         }
     }
@@ -114,6 +129,13 @@ impl<'a> Call<'a> {
                 uri.extend(value.map(|value| format!("&{name}={}", percent_encode(value))));
             }
         }
+        let body = match self.proxied {
+            Some(post) => {
+                uri += &post.path_and_query;
+                post.body.clone()
+            }
+            None => self.body.map(|body| body.to_string().into()).unwrap_or_default(),
+        };
         let content_type = match self.method {
             Method::PATCH if self.body.is_some_and(Value::is_array) => {
                 "application/json-patch+json"
@@ -126,6 +148,6 @@ impl<'a> Call<'a> {
             .uri(uri)
             .header(http::header::ACCEPT, "application/json")
             .header(http::header::CONTENT_TYPE, content_type)
-            .body(self.body.map(|body| body.to_string().into_bytes()).unwrap_or_default().into())
+            .body(body.into())
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::Response;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
@@ -50,14 +51,21 @@ pub(super) async fn exchange(
     client.send(request).await.map_err(unreachable)
 }
 
-pub(super) async fn read(response: Response<Body>) -> Result<Bytes, ClusterError> {
+pub(super) async fn read(response: Response<Body>, call: &Call<'_>) -> Result<Bytes, ClusterError> {
     crate::view! {
         struct Refusal {
             message: Option<String>,
         }
     }
     let status = response.status();
-    let body = response.into_body().collect_bytes().await.map_err(unreachable)?;
+    let max_bytes = call.proxied.map_or(usize::MAX, |post| post.max_reply_bytes);
+    let body = match Limited::new(response.into_body(), max_bytes).collect().await {
+        Ok(body) => body.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => {
+            return Err(ClusterError::Malformed(call.resource.plural));
+        }
+        Err(error) => return Err(ClusterError::Unreachable(with_causes(&*error))),
+    };
     if status.is_success() {
         return Ok(body);
     }

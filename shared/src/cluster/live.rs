@@ -120,7 +120,7 @@ impl Cluster for LiveCluster {
                 let response = self.attempt(call).await?;
                 match retry_at(&response, call.deadline) {
                     Some(time) => sleep_until(time).await,
-                    None => return read(response).await,
+                    None => return read(response, call).await,
                 }
             }
         })

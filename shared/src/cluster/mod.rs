@@ -13,15 +13,17 @@ mod live;
 mod proxy;
 mod rereads;
 mod retry;
+mod service;
 mod session;
 
 pub use call::Resource;
 pub use error::ClusterError;
 unstable_use!(api::Cluster);
 unstable_use!(aws::{SecretError, read_secret});
-unstable_use!(call::Call);
+unstable_use!(call::{Call, ServicePost});
 unstable_use!(command_call::request_with_retries);
 unstable_use!(credentials::{Credentials, CredentialsError, read_kubeconfig});
 unstable_use!(error::found);
 unstable_use!(live::LiveCluster);
 unstable_use!(rereads::Rereads);
+unstable_use!(service::ServicePort);

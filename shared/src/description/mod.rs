@@ -10,6 +10,8 @@ use rustls::pki_types::CertificateDer;
 
 use crate::cluster::Resource;
 #[cfg(feature = "unstable")]
+use crate::cluster::ServicePort;
+#[cfg(feature = "unstable")]
 use crate::exception::ExceptionEnd;
 use crate::metrics::Sample;
 pub use hook::Hook;
@@ -61,7 +63,7 @@ impl Description {
     /// Asks for the right to use `verbs` on `resource`. With a verb that writes, the endpoint starts
     /// only behind a strong caller check.
     pub fn needs(mut self, verbs: &'static [&'static str], resource: Resource) -> Self {
-        self.rights.push(Right { verbs, resource, namespace: None, is_optional: false });
+        self.rights.push(Right::new(verbs, resource, None));
         self
     }
 
@@ -72,8 +74,7 @@ impl Description {
         verbs: &'static [&'static str],
         resource: Resource,
     ) -> Self {
-        let namespace = Some(namespace.to_owned());
-        self.rights.push(Right { verbs, resource, namespace, is_optional: false });
+        self.rights.push(Right::new(verbs, resource, Some(namespace)));
         self
     }
 
@@ -109,6 +110,14 @@ impl Description {
     /// that an earlier release did not ask for, so that an upgrade does not fail for their lack.
     pub fn with_optional_rights(mut self, more: Self) -> Self {
         self.rights.extend(more.rights.into_iter().map(|it| Right { is_optional: true, ..it }));
+        self
+    }
+
+    /// Asks for the right to post to this port of this Service, and to no other. That counts as
+    /// writing.
+    pub fn posts_to(mut self, service: &ServicePort) -> Self {
+        let right = Right::new(&["create"], ServicePort::PROXY, Some(service.namespace()));
+        self.rights.push(Right { name: Some(service.proxy_name()), ..right });
         self
     }
 

@@ -12,8 +12,21 @@ pub struct Right {
     pub resource: Resource,
     /// Where, or `None` for everywhere.
     pub namespace: Option<String>,
+    /// The one object that they apply to, or `None` for all.
+    pub name: Option<String>,
     /// Whether a probe passes without it, with a warning.
     pub(crate) is_optional: bool,
+}
+
+impl Right {
+    pub(super) fn new(
+        verbs: &'static [&'static str],
+        resource: Resource,
+        namespace: Option<&str>,
+    ) -> Self {
+        let namespace = namespace.map(str::to_owned);
+        Self { verbs, resource, namespace, name: None, is_optional: false }
+    }
 }
 
 /// A statement that allows something in the IAM policy of an endpoint's function.

@@ -126,7 +126,7 @@ async fn missing_rights(
     rights.sort_by_key(|right| right.is_optional);
     for right in rights {
         for verb in right.verbs {
-            let question = (verb, right.resource, &right.namespace);
+            let question = (verb, right.resource, &right.namespace, &right.name);
             if !asked.contains(&question) {
                 asked.push(question);
                 checks.extend(
@@ -144,15 +144,17 @@ async fn lacks(
     verb: &str,
     right: &Right,
 ) -> Result<Option<String>, ClusterError> {
-    let Right { resource, namespace, .. } = right;
+    let Right { resource, namespace, name, .. } = right;
     let question = json!({"spec": {"resourceAttributes": {
         "verb": verb,
         "group": resource.group,
         "resource": resource.plural,
         "subresource": resource.subresource,
         "namespace": namespace,
+        "name": name,
     }}});
     let review: AccessReview = context.create(Resource::ACCESS_REVIEWS, None, &question).await?;
+    let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
     let place = namespace.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-    Ok((!review.status.allowed).then(|| format!("{verb} {resource}{place}")))
+    Ok((!review.status.allowed).then(|| format!("{verb} {resource}{name}{place}")))
 }

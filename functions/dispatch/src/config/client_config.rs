@@ -4,11 +4,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Uri;
 use serde::Deserialize;
 use serde_json::Value;
+use shared::cluster::ServicePort;
+use shared::names::{is_dns_label, is_dns_subdomain};
 
 use super::invalid::{InvalidField, require};
 use crate::endpoints;
 use crate::hook::Address;
-use crate::transport::{Target, Trust};
+use crate::transport::{ServiceTarget, Target, Trust, UrlTarget};
+
+const LEADS_TO_DISPATCHER: &str =
+    "leads to the dispatcher itself, which would call itself without end";
 
 shared::view! {
     #[serde(deny_unknown_fields)]
@@ -17,27 +22,69 @@ shared::view! {
         service: Option<Value>,
         ca_bundle: String,
     }
+
+    #[serde(deny_unknown_fields)]
+    struct Service {
+        namespace: String,
+        name: String,
+        path: String,
+        port: Option<u16>,
+    }
 }
 
 pub(super) fn read(
     client_config: &Value,
     token_secret: Option<&str>,
+    has_service_proxy: bool,
 ) -> Result<Address, InvalidField> {
     let config = <ClientConfig as Deserialize>::deserialize(client_config).map_err(|_| {
-        InvalidField::new("", "must be a map with a url, and optionally a caBundle")
+        InvalidField::new("", "must be a map with a url or a service, and optionally a caBundle")
     })?;
-    let problem = "a Service cannot be reached from outside its cluster: use url";
-    require(config.service.is_none(), "service", problem)?;
-    let url = config.url.ok_or_else(|| InvalidField::new("url", "is required"))?;
-    let trust = parse_ca_bundle(&config.ca_bundle)?;
-    Ok(Address { url, trust, token_secret: token_secret.map(str::to_owned) })
+    let Some(service) = config.service else {
+        let url = config.url.ok_or_else(|| InvalidField::new("url", "is required"))?;
+        let trust = parse_ca_bundle(&config.ca_bundle)?;
+        return Ok(Address::Url { url, trust, token_secret: token_secret.map(str::to_owned) });
+    };
+    let problem = "a Service cannot be reached from outside its cluster: use url, or set \
+                   dispatch.serviceProxy to call it through the apiserver";
+    require(has_service_proxy, "service", problem)?;
+    require(config.url.is_none(), "url", "may not be set beside service")?;
+    let problem = "the apiserver's proxy passes no token on: use url, or remove bearerTokenSecret";
+    require(token_secret.is_none(), "service", problem)?;
+    let target = parse_service(&service).map_err(|invalid| invalid.within("service"))?;
+    Ok(Address::Service { target, has_ca_bundle: !config.ca_bundle.is_empty() })
 }
 
 /// Puts a cluster's name into the address.
 pub(super) fn target(address: &Address, cluster: &str) -> Result<Target, InvalidField> {
     let fill = |text: &String| text.replace("{cluster}", cluster);
-    let Address { url, trust, token_secret } = address;
-    Ok(Target::new(parse_url(&fill(url))?, trust.clone(), token_secret.as_ref().map(fill)))
+    Ok(match address {
+        Address::Url { url, trust, token_secret } => {
+            let (url, token_secret) = (parse_url(&fill(url))?, token_secret.as_ref().map(fill));
+            Target::Url(UrlTarget::new(url, trust.clone(), token_secret).into())
+        }
+        Address::Service { target, .. } => Target::Service(target.clone()),
+    })
+}
+
+fn parse_service(service: &Value) -> Result<ServiceTarget, InvalidField> {
+    let problem = "must be a map with a namespace and a name, and optionally a path and a port";
+    let Service { namespace, name, path, port } = <Service as Deserialize>::deserialize(service)
+        .map_err(|_| InvalidField::new("", problem))?;
+    require(is_dns_label(&namespace), "namespace", "must be a lowercase RFC 1123 label")?;
+    require(is_dns_label(&name), "name", "must be a lowercase RFC 1123 label")?;
+    let port = ServicePort::new(&namespace, &name, port.unwrap_or(443))
+        .ok_or_else(|| InvalidField::new("port", "must be from 1 to 65535"))?;
+
+    // This is an apiserver's rule too. It keeps a path from leading out of the proxy.
+    let path = if path.is_empty() { "/".to_owned() } else { path };
+    let mut segments = path.strip_suffix('/').unwrap_or(&path).split('/');
+    let is_path = segments.next() == Some("") && segments.all(is_dns_subdomain);
+    let problem =
+        "must start with a slash, and each segment must be a lowercase RFC 1123 subdomain";
+    require(is_path, "path", problem)?;
+    require(!is_dispatcher(&path), "path", LEADS_TO_DISPATCHER)?;
+    Ok(ServiceTarget { port, path })
 }
 
 fn parse_ca_bundle(base64: &str) -> Result<Trust, InvalidField> {
@@ -68,7 +115,7 @@ fn parse_url(text: &str) -> Result<Uri, InvalidField> {
         return Err(invalid("has an invalid port"));
     }
     if is_dispatcher(url.path()) {
-        return Err(invalid("leads to the dispatcher itself, which would call itself without end"));
+        return Err(invalid(LEADS_TO_DISPATCHER));
     }
     Ok(url)
 }

@@ -16,7 +16,7 @@ impl InvalidField {
 
     /// The same mistake, with its path starting at `parent`.
     pub(super) fn within(self, parent: &str) -> Self {
-        Self { field: format!("{parent}.{}", self.field), ..self }
+        Self { field: format!("{parent}.{}", self.field).trim_end_matches('.').to_owned(), ..self }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads webhook configuration objects, `v1` and `v1beta1`, alone or in a List.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use shared::quote::Quoted;
 use shared::view::StringMap;
 
 use super::invalid::{InvalidField, require};
-use super::settings::HookSettings;
+use super::settings::Settings;
 use super::{client_config, validation};
 use crate::conditions::Condition;
 use crate::downstream::REVIEW_VERSIONS;
@@ -106,12 +107,12 @@ struct Parent {
 /// Adds the hooks of one document to those of the documents before it.
 pub(super) fn read(
     document: &Section,
-    hook_settings: &BTreeMap<String, HookSettings>,
+    settings: &Settings,
     hooks: &mut Vec<Downstream>,
 ) -> Result<(), ConfigError> {
     let list: Header = document.parse()?;
     let Some(item_kind) = list.kind.strip_suffix("List") else {
-        return read_object(document, list, hook_settings, hooks);
+        return read_object(document, list, settings, hooks);
     };
     document.items("items")?.iter().try_for_each(|item| {
         let mut header: Header = item.parse()?;
@@ -119,14 +120,14 @@ pub(super) fn read(
         if header.kind.is_empty() {
             (header.kind, header.api_version) = (item_kind.to_owned(), list.api_version.clone());
         }
-        read_object(item, header, hook_settings, hooks)
+        read_object(item, header, settings, hooks)
     })
 }
 
 fn read_object(
     object: &Section,
     header: Header,
-    hook_settings: &BTreeMap<String, HookSettings>,
+    settings: &Settings,
     hooks: &mut Vec<Downstream>,
 ) -> Result<(), ConfigError> {
     let parent = Parent::of(header)
@@ -140,7 +141,7 @@ fn read_object(
     for written in object.items("webhooks")? {
         let entry: Entry = written.parse()?;
         let name = entry.name.clone();
-        let hook = entry.into_hook(&parent, hook_settings.get(&name), object.cluster());
+        let hook = entry.into_hook(&parent, settings, object.cluster());
         let hook = hook.and_then(|hook| validation::check(&hook, hooks).map(|()| hook));
         hooks.push(hook.map_err(|InvalidField { field, problem }| {
             written.invalid(&field, format!("webhook {}: {problem}", Quoted(&name)))
@@ -171,16 +172,18 @@ impl Entry {
     fn into_hook(
         mut self,
         parent: &Parent,
-        hook_settings: Option<&HookSettings>,
+        settings: &Settings,
         cluster: &str,
     ) -> Result<Downstream, InvalidField> {
         require(is_dns_subdomain(&self.name), "name", "must be a lowercase RFC 1123 subdomain")?;
         if parent.is_beta {
             self.default_as_beta();
         }
+        let hook_settings = settings.hooks.get(&self.name);
         let secret = hook_settings.and_then(|it| it.bearer_token_secret.as_deref());
         let in_client_config = |invalid: InvalidField| invalid.within("clientConfig");
-        let address = client_config::read(&self.client_config, secret).map_err(in_client_config)?;
+        let address = client_config::read(&self.client_config, secret, settings.service_proxy)
+            .map_err(in_client_config)?;
         let target = client_config::target(&address, cluster).map_err(in_client_config)?;
 
         let shadow = hook_settings.is_some_and(|it| it.shadow);
@@ -210,6 +213,7 @@ impl Entry {
             side_effects,
             reinvoke: self.reinvocation_policy == Some(ReinvocationPolicy::IfNeeded),
             shadow,
+            proxied_services: OnceLock::new(),
         };
         Ok(Downstream { definition: definition.into(), target })
     }

@@ -21,7 +21,7 @@ pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, C
     let mut hooks = Vec::new();
     for (index, file) in settings.webhook_configurations.iter().enumerate() {
         let before = hooks.len();
-        section.read_each(file, |object| manifest::read(object, &settings.hooks, &mut hooks))?;
+        section.read_each(file, |object| manifest::read(object, &settings, &mut hooks))?;
         if hooks.len() == before {
             let problem = format!("{} holds no webhooks", Quoted(file));
             return Err(section.invalid(&format!("webhookConfigurations[{index}]"), problem));
@@ -42,9 +42,24 @@ pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, C
             return Err(written.invalid("bearerTokenSecret", "must be a secret's name or ARN"));
         }
     }
+    share_services(&hooks);
     hooks.retain(|hook| hook.stage == stage);
     hooks.sort_by(|a, b| a.configuration.cmp(&b.configuration));
     Ok(hooks)
+}
+
+/// Tells each hook behind the proxy of all Services that are called that way, in either stage.
+fn share_services(hooks: &[Downstream]) {
+    let mut services = Vec::new();
+    for service in hooks.iter().filter_map(|hook| hook.address.service()) {
+        if !services.contains(service) {
+            services.push(service.clone());
+        }
+    }
+    let services = Arc::<[_]>::from(services);
+    for hook in hooks.iter().filter(|hook| hook.address.service().is_some()) {
+        hook.proxied_services.get_or_init(|| Arc::clone(&services));
+    }
 }
 
 /// The same hook for another cluster, unless that cluster's name makes its URL invalid.

@@ -6,6 +6,7 @@ shared::view! {
     #[serde(deny_unknown_fields)]
     pub(super) struct Settings {
         pub(super) webhook_configurations: Vec<String>,
+        pub(super) service_proxy: bool,
         pub(super) hooks: BTreeMap<String, HookSettings>,
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shared::Request;
+use shared::{Context, Request};
 use tokio::time::{Instant, timeout};
 
 use super::error::CallError;
@@ -22,6 +22,7 @@ pub(crate) async fn call(
     hook: &Downstream,
     request: &Request,
     objects: &Objects,
+    context: &Context<'_>,
     limit: Duration,
 ) -> Outcome {
     let (start, limit) = (Instant::now(), limit.min(hook.timeout));
@@ -32,7 +33,7 @@ pub(crate) async fn call(
     } else if limit.as_millis() == 0 {
         Err(TransportError::NoTimeLeft.into())
     } else {
-        let exchange = timeout(limit, exchange(hook, request, objects, limit)).await;
+        let exchange = timeout(limit, exchange(hook, request, objects, context, limit)).await;
         exchange.unwrap_or_else(|_| Err(TransportError::TimedOut.into()))
     };
     Outcome { result, elapsed: start.elapsed() }
@@ -42,6 +43,7 @@ async fn exchange(
     hook: &Downstream,
     request: &Request,
     objects: &Objects,
+    context: &Context<'_>,
     limit: Duration,
 ) -> Result<Reply, CallError> {
     let uid = uuid::Uuid::new_v4().to_string();
@@ -52,5 +54,5 @@ async fn exchange(
         limit,
         may_repeat: hook.side_effects == SideEffects::None || request.dry_run || hook.shadow,
     };
-    reply::verify(hook, &uid, &hook.target.post(&post).await?)
+    reply::verify(hook, &uid, &hook.target.post(&post, context).await?)
 }

@@ -48,7 +48,9 @@ impl CallError {
     /// The `code` label of the call's metrics.
     pub(crate) fn code(&self) -> u16 {
         match self {
-            Self::Transport(TransportError::Status(code)) => *code,
+            Self::Transport(
+                TransportError::Status(code) | TransportError::ProxyStatus { code, .. },
+            ) => *code,
             _ => 503,
         }
     }

@@ -9,6 +9,7 @@ use shared::selector::{Expression, ExpressionExt, NAME_LABEL, expressions};
 
 use crate::critical::{CRITICAL_RESOURCES, CriticalResource};
 use crate::hook::Downstream;
+use crate::proxy_calls;
 
 /// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
 const MAX_SEPARATE: usize = 62;
@@ -46,6 +47,7 @@ fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
             && !critical.is_named_by(&hook.rules)
     };
     let mut terms: Vec<_> = CRITICAL_RESOURCES.iter().filter(is_left_out).map(leave_out).collect();
+    terms.extend(proxy_calls::exclusion(hook.unseen_services(), &entry.rules));
     if hook.object_selector != entry.object_selector {
         terms.extend(object_term(&hook.object_selector));
     }

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
+use shared::cluster::ServicePort;
 use shared::https::DnsError;
 
 use super::token::TokenError;
@@ -32,6 +33,20 @@ pub(crate) enum TransportError {
     Status(u16),
     #[error("the response is too large")]
     ResponseTooLarge,
+    #[error("the call to Service {service} through the apiserver got HTTP {code}{}", hint(*code))]
+    ProxyStatus { service: ServicePort, code: u16 },
+    #[error("Ravelin cannot reach the apiserver, through which it calls a Service")]
+    NoApiserver,
+}
+
+/// What an apiserver means by a code. The hook may have given the same one for its own reasons.
+fn hint(code: u16) -> &'static str {
+    match code {
+        403 => ": apply the output of `ravelin rbac`",
+        404 => ": check the Service's name and the path",
+        503 => ": check that the Service has this port, and a ready pod",
+        _ => "",
+    }
 }
 
 fn known_cause(error: &(dyn Error + 'static)) -> Option<&'static str> {

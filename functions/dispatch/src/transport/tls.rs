@@ -35,7 +35,7 @@ impl Trust {
         Some(Self::Only(Arc::new(CaBundle { certificates, verifier: verifier.build().ok()? })))
     }
 
-    pub(super) fn authorities(&self) -> Option<&[CertificateDer<'static>]> {
+    pub(crate) fn authorities(&self) -> Option<&[CertificateDer<'static>]> {
         match self {
             Self::System => None,
             Self::Only(bundle) => Some(&bundle.certificates),

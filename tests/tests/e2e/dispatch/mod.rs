@@ -8,6 +8,7 @@ mod lookups;
 mod outage;
 mod own_endpoints;
 mod rights;
+mod services;
 
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
