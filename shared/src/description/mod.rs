@@ -14,6 +14,7 @@ use crate::cluster::ServicePort;
 #[cfg(feature = "unstable")]
 use crate::exception::ExceptionEnd;
 use crate::metrics::Sample;
+use crate::review::Operation;
 pub use hook::Hook;
 pub use rights::AwsPermission;
 unstable_use!(hook::{Remainder, Stage});
@@ -76,6 +77,17 @@ impl Description {
     ) -> Self {
         self.rights.push(Right::new(verbs, resource, Some(namespace)));
         self
+    }
+
+    /// Whether this is a DELETE or a CONNECT, and the endpoint has rules but none for that operation.
+    /// Only the operation is compared, because an apiserver converts between groups and versions.
+    pub(crate) fn ignores(&self, operation: Operation) -> bool {
+        let mut rules = self.hooks.iter().flat_map(|hook| &hook.rules).peekable();
+        matches!(operation, Operation::Delete | Operation::Connect)
+            && rules.peek().is_some()
+            && rules
+                .flat_map(|rule| rule.operations.iter().flatten())
+                .all(|listed| listed != "*" && listed != operation.as_str())
     }
 
     /// Whether the endpoint is served at an address that names `entry`.

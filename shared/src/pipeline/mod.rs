@@ -19,7 +19,7 @@ use crate::cluster::Cluster;
 use crate::config::{ClusterConfig, ConfigError, Configuration};
 use crate::metrics::Recorder;
 use crate::review::OnePass;
-use crate::{Context, Endpoint, Instance, Mutation, Request, Status, probe};
+use crate::{Context, Endpoint, Instance, Mutation, Request, Status, Verdict, probe};
 pub use body::MAX_BODY_BYTES;
 use deadlines::Deadlines;
 pub use deadlines::timeout_seconds_for;
@@ -122,6 +122,9 @@ async fn decide(route: &Route, request: &Request, deadlines: Deadlines) -> Mutat
     let context = context(route, deadlines);
     if probe::is_probe(request) {
         probe::answer(&route.instance, request, &context).await.into()
+    } else if route.instance.description.ignores(request.operation) {
+        // Under a registration that is too wide, the webhook would refuse it for lack of an object.
+        Verdict::allow().into()
     } else {
         route.instance.review(request, &context, deadlines.answer).await
     }

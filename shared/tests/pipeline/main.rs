@@ -7,6 +7,7 @@ mod clusters;
 mod configuration;
 mod deadline;
 mod guards;
+mod operations;
 mod warn_only;
 
 use std::sync::{Arc, Mutex};
