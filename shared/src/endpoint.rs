@@ -29,6 +29,7 @@ pub struct Endpoint {
     runs_offline: bool,
     pub(crate) serves_root: bool,
     pub(crate) is_off_by_settings_alone: bool,
+    pub(crate) takes_any_depth: bool,
     pub stage: Stage,
     configure: Configure,
 }
@@ -51,6 +52,10 @@ impl Endpoint {
             is_off_by_settings_alone: W::IS_OFF_BY_SETTINGS_ALONE,
             #[cfg(not(feature = "unstable"))]
             is_off_by_settings_alone: false,
+            #[cfg(feature = "unstable")]
+            takes_any_depth: W::TAKES_ANY_DEPTH,
+            #[cfg(not(feature = "unstable"))]
+            takes_any_depth: false,
             stage: W::Answer::STAGE,
             configure: |section| Ok(W::configure(section)?.map(|webhook| Box::new(webhook) as _)),
         }

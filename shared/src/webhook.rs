@@ -35,6 +35,9 @@ pub trait Webhook: Sized + Send + Sync + 'static {
     /// that they need not be read again.
     #[cfg(feature = "unstable")]
     const IS_OFF_BY_SETTINGS_ALONE: bool = false;
+    /// Whether it is handed objects that are nested too deeply to parse, since it can pass them on.
+    #[cfg(feature = "unstable")]
+    const TAKES_ANY_DEPTH: bool = false;
 
     /// [`Verdict`] makes this a validating webhook, and [`Mutation`] a mutating one.
     type Answer: Answer;

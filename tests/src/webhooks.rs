@@ -1,5 +1,6 @@
 //! Admission webhooks that do what a test tells them to, for a dispatcher or an apiserver to call.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -7,6 +8,7 @@ use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::scratch;
@@ -23,8 +25,10 @@ pub struct Call {
     pub authorization: Option<String>,
     /// Which of the server's connections it came over.
     pub connection: usize,
-    /// The AdmissionReview.
+    /// The AdmissionReview. If its object cannot be parsed, that is left out.
     pub review: Value,
+    /// The same, as it was sent.
+    pub body: String,
 }
 
 /// What a webhook does with a call.
@@ -201,13 +205,22 @@ fn read_call(stream: &mut impl BufRead, connection: usize) -> io::Result<Call> {
         headers.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned())
     };
     let length = header("content-length").and_then(|length| length.parse().ok());
-    let mut body = Vec::new();
-    stream.take(length.unwrap_or(0)).read_to_end(&mut body)?;
+    let mut body = String::new();
+    stream.take(length.unwrap_or(0)).read_to_string(&mut body)?;
     Ok(Call {
         path: path.to_owned(),
         query: query.to_owned(),
         authorization: header("authorization"),
         connection,
-        review: serde_json::from_slice(&body)?,
+        review: serde_json::from_str(&body).or_else(|_| without_objects(&body))?,
+        body,
     })
+}
+
+fn without_objects(review: &str) -> serde_json::Result<Value> {
+    let fields = |json| serde_json::from_str::<BTreeMap<String, &RawValue>>(json);
+    let review = fields(review)?;
+    let mut request = fields(review.get("request").map_or("{}", |request| request.get()))?;
+    request.retain(|key, _| !matches!(key.as_str(), "object" | "oldObject"));
+    Ok(json!({"apiVersion": review.get("apiVersion"), "request": request}))
 }

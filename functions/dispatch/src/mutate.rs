@@ -31,6 +31,7 @@ impl Webhook for DispatchMutate {
     const RUNS_OFFLINE: bool = false;
     const AWS_PERMISSIONS: &'static [AwsPermission] = &[endpoints::READ_TOKENS];
     const IS_OFF_BY_SETTINGS_ALONE: bool = true;
+    const TAKES_ANY_DEPTH: bool = true;
 
     type Answer = Mutation;
 
@@ -164,7 +165,10 @@ impl<'a> Chain<'a> {
             return Ok(PatchEffect::Unchanged);
         }
         let draft = self.draft.take().or_else(|| Draft::whole(self.request).ok());
-        let draft = draft.ok_or_else(|| PatchError::NoObject { hook: hook.name.clone() })?;
+        let draft = draft.ok_or_else(|| match self.request.object {
+            None => PatchError::NoObject { hook: hook.name.clone() },
+            Some(_) => PatchError::Unreadable { hook: hook.name.clone() },
+        })?;
         let draft = self.draft.insert(draft);
         let patched = apply(&draft.object, patch)
             .map_err(|source| PatchError::DoesNotApply { hook: hook.name.clone(), source })?;

@@ -1,5 +1,6 @@
 //! Decides, hook by hook, which hooks one review is for.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use serde_json::value::RawValue;
@@ -19,7 +20,8 @@ pub(crate) struct Selection<'a> {
     context: &'a Context<'a>,
     labels: RequestLabels<'a>,
     patched: Option<Box<RawValue>>,
-    bindings: Option<Bindings>,
+    /// Holds `None` if the objects cannot be parsed.
+    bindings: OnceLock<Option<Bindings>>,
 }
 
 impl<'a> Selection<'a> {
@@ -30,7 +32,7 @@ impl<'a> Selection<'a> {
         entry: Option<&'a Hook>,
     ) -> Self {
         let labels = RequestLabels::new(request, entry.map(|entry| &entry.namespace_selector));
-        Self { request, context, labels, patched: None, bindings: None }
+        Self { request, context, labels, patched: None, bindings: OnceLock::new() }
     }
 
     /// The object, as patched so far.
@@ -40,7 +42,7 @@ impl<'a> Selection<'a> {
 
     pub(crate) fn replace_object(&mut self, object: Box<RawValue>) {
         self.labels.replace_object(&object);
-        (self.patched, self.bindings) = (Some(object), None);
+        (self.patched, self.bindings) = (Some(object), OnceLock::new());
     }
 
     /// Whether to call `hook`. If that cannot be told, `verdict` may get a refusal.
@@ -86,9 +88,12 @@ impl<'a> Selection<'a> {
         // thread that serves connections.
         tokio::task::yield_now().await;
         let start = Instant::now();
-        let kept = self.bindings.take();
-        let bindings = kept.unwrap_or_else(|| Bindings::new(self.request, self.object()));
-        let result = conditions::evaluate(&hook.conditions, self.bindings.insert(bindings));
+        let result = match self.bindings.get_or_init(|| Bindings::new(self.request, self.object()))
+        {
+            Some(bindings) => conditions::evaluate(&hook.conditions, bindings),
+            // The hook gets the object as it came, so whoever wrote it cannot have the hook skipped.
+            None => ConditionMatch::Matched,
+        };
         verdict.count(Series::of(hook, self.request).conditions(start.elapsed(), &result));
         result
     }

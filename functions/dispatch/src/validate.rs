@@ -22,6 +22,7 @@ impl Webhook for DispatchValidate {
     const RUNS_OFFLINE: bool = false;
     const AWS_PERMISSIONS: &'static [AwsPermission] = &[endpoints::READ_TOKENS];
     const IS_OFF_BY_SETTINGS_ALONE: bool = true;
+    const TAKES_ANY_DEPTH: bool = true;
 
     type Answer = Verdict;
 

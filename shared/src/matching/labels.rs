@@ -15,9 +15,27 @@ use crate::{Context, Request};
 pub struct RequestLabels<'a> {
     request: &'a Request,
     registered: Option<&'a LabelSelector>,
-    object: OnceLock<Option<StringMap>>,
-    old_object: OnceLock<Option<StringMap>>,
+    object: OnceLock<Labels>,
+    old_object: OnceLock<Labels>,
     namespace: Option<Result<Arc<StringMap>, ClusterError>>,
+}
+
+enum Labels {
+    /// There is no object, or it has no metadata.
+    Absent,
+    Read(StringMap),
+    /// Every selector takes such an object, so that it cannot escape a check.
+    Unreadable,
+}
+
+impl Labels {
+    fn are_selected_by(&self, selector: &LabelSelector) -> bool {
+        match self {
+            Self::Absent => false,
+            Self::Read(labels) => matches(selector, labels),
+            Self::Unreadable => true,
+        }
+    }
 }
 
 impl<'a> RequestLabels<'a> {
@@ -35,16 +53,15 @@ impl<'a> RequestLabels<'a> {
 
     /// Takes the labels of an object that a patch has changed.
     pub fn replace_object(&mut self, object: &RawValue) {
-        self.object = labels_of(object).into();
+        self.object = labels_of(Some(object)).into();
     }
 
     /// Whether the new or the old object is selected. One without metadata never is.
     pub fn object_matches(&self, selector: &LabelSelector) -> bool {
-        let is_selected = |labels: Option<&StringMap>| labels.is_some_and(|l| matches(selector, l));
-        let old = || self.old_object.get_or_init(|| labels_of(self.request.old_object.as_ref()?));
+        let old = || self.old_object.get_or_init(|| labels_of(self.request.old_object.as_deref()));
         expressions(selector).next().is_none()
-            || is_selected(self.object())
-            || is_selected(old().as_ref())
+            || self.object().are_selected_by(selector)
+            || old().are_selected_by(selector)
     }
 
     /// Whether the namespace is selected, if the review itself shows that.
@@ -59,7 +76,10 @@ impl<'a> RequestLabels<'a> {
             && sub_resource.is_empty()
             && matches!(operation, Operation::Create | Operation::Update)
         {
-            return Some(matches(selector, self.object().unwrap_or(&StringMap::new())));
+            return Some(match self.object() {
+                Labels::Absent => matches(selector, &StringMap::new()),
+                labels => labels.are_selected_by(selector),
+            });
         }
         if expressions(selector).any(|r| r.key() == NAME_LABEL && !r.admits(Some(namespace))) {
             return Some(false);
@@ -83,8 +103,8 @@ impl<'a> RequestLabels<'a> {
         self.namespace.insert(labels).clone().map(|labels| matches(selector, &labels))
     }
 
-    fn object(&self) -> Option<&StringMap> {
-        self.object.get_or_init(|| labels_of(self.request.object.as_ref()?)).as_ref()
+    fn object(&self) -> &Labels {
+        self.object.get_or_init(|| labels_of(self.request.object.as_deref()))
     }
 }
 
@@ -95,7 +115,7 @@ pub fn needs_namespace_lookup(selector: &LabelSelector) -> bool {
 
 /// Reads the labels alone. If other metadata had to be well-formed too, a patch that broke an
 /// annotation would hide the object from every later `objectSelector`.
-fn labels_of(object: &RawValue) -> Option<StringMap> {
+fn labels_of(object: Option<&RawValue>) -> Labels {
     crate::view! {
         struct Object {
             metadata: Option<LabelsOnly>,
@@ -105,7 +125,11 @@ fn labels_of(object: &RawValue) -> Option<StringMap> {
             labels: Strings,
         }
     }
-    Some(serde_json::from_str::<Object>(object.get()).ok()?.metadata?.labels.0)
+    match object.map(|object| serde_json::from_str(object.get())) {
+        Some(Ok(Object { metadata: Some(metadata) })) => Labels::Read(metadata.labels.0),
+        Some(Ok(_)) | None => Labels::Absent,
+        Some(Err(_)) => Labels::Unreadable,
+    }
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use super::depth::{MAX_DEPTH, is_too_deep};
-use crate::Mutation;
 use crate::quote::Quoted;
 use crate::review::{self, Incoming, OnWire, OnePass, Request};
+use crate::{Endpoint, Mutation};
 
 const KIND: &str = "AdmissionReview";
 const VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
@@ -61,8 +61,12 @@ struct Response<'a> {
 }
 
 impl Review {
-    pub(super) fn decode(body: &[u8], one_pass: Option<OnePass>) -> Result<Self, BadReview> {
-        if is_too_deep(body) {
+    pub(super) fn decode(
+        body: &[u8],
+        endpoint: &Endpoint,
+        one_pass: Option<OnePass>,
+    ) -> Result<Self, BadReview> {
+        if !endpoint.takes_any_depth && is_too_deep(body) {
             return Err(BadReview::TooDeep);
         }
         // Checking the encoding once is quicker than serde_json's checking of each string.

@@ -76,7 +76,7 @@ impl Pipeline {
         let body =
             body.map_err(|_| Status::new(408, "the request body did not arrive in time"))??;
         let (review, answer) = if body.len() <= MAX_SMALL_REVIEW_BYTES {
-            let review = decode(body, route.instance.one_pass())?;
+            let review = decode(body, &route.instance.endpoint, route.instance.one_pass())?;
             let answer = decide(&route, &review.request, deadlines).await;
             (review, answer)
         } else {
@@ -101,7 +101,8 @@ impl Pipeline {
         let permit = self.large_reviews.permit(deadlines.answer).await;
         // Even a review that is overdue by now is decoded, because its answer needs the uid.
         let one_pass = route.instance.one_pass().filter(|_| permit.is_some());
-        let review = self.large_reviews.decode(move || decode(body, one_pass)).await?;
+        let endpoint = route.instance.endpoint;
+        let review = self.large_reviews.decode(move || decode(body, &endpoint, one_pass)).await?;
         if let Some(permit) = permit {
             let (route, shared) = (route.clone(), Arc::clone(&review));
             let work = Box::pin(async move { decide(&route, &shared.request, deadlines).await });
@@ -114,8 +115,14 @@ impl Pipeline {
     }
 }
 
-fn decode(body: Vec<u8>, one_pass: Option<OnePass>) -> Result<Arc<Review>, Status> {
-    Review::decode(&body, one_pass).map(Arc::new).map_err(|bad| Status::new(400, bad.to_string()))
+fn decode(
+    body: Vec<u8>,
+    endpoint: &Endpoint,
+    one_pass: Option<OnePass>,
+) -> Result<Arc<Review>, Status> {
+    Review::decode(&body, endpoint, one_pass)
+        .map(Arc::new)
+        .map_err(|bad| Status::new(400, bad.to_string()))
 }
 
 async fn decide(route: &Route, request: &Request, deadlines: Deadlines) -> Mutation {

@@ -92,22 +92,22 @@ pub(crate) fn evaluate(conditions: &[Condition], bindings: &Bindings) -> Conditi
 }
 
 impl Bindings {
-    pub(crate) fn new(request: &Request, object: Option<&RawValue>) -> Self {
-        let parse = |raw: Option<&RawValue>| {
-            raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-        };
+    /// `None` if an object cannot be parsed, such as one that is nested too deeply.
+    pub(crate) fn new(request: &Request, object: Option<&RawValue>) -> Option<Self> {
+        let parse =
+            |raw: Option<&RawValue>| serde_json::from_str(raw.map_or("null", RawValue::get)).ok();
         let mut attributes = serde_json::to_value(Attributes::of(request)).unwrap_or_default();
         // An apiserver shows conditions the converted kind, but the user's own resource.
         if let Some(original) = attributes.get("requestResource").cloned() {
             attributes["resource"] = original;
         }
         let mut context = cel::Context::with_env(Arc::clone(&ENVIRONMENT));
-        let old_object = parse(request.old_object.as_deref());
-        let values = [parse(object), old_object, attributes, Value::Null];
+        let old_object = parse(request.old_object.as_deref())?;
+        let values = [parse(object)?, old_object, attributes, Value::Null];
         for (name, value) in supported::VARIABLES.into_iter().zip(values) {
             context.add_variable_from_value(name, to_cel(value));
         }
-        Self { iterations: Iterations::counted_in(&mut context), context }
+        Some(Self { iterations: Iterations::counted_in(&mut context), context })
     }
 }
 
@@ -132,7 +132,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_loop_counts_its_iterations() {
-        let bindings = Bindings::new(&Request::default(), None);
+        let bindings = Bindings::new(&Request::default(), None).unwrap();
         for expression in [
             "[1, 2, 3].all(n, n > 0)",
             "[1, 2, 3].exists(n, n == 3)",
@@ -150,7 +150,7 @@ mod tests {
 
     #[test]
     fn too_many_iterations_are_an_error_of_that_expression_alone() {
-        let bindings = Bindings::new(&Request::default(), None);
+        let bindings = Bindings::new(&Request::default(), None).unwrap();
         let holds = |expression| Condition::compile(expression).unwrap().holds(&bindings);
         bindings.iterations.leave_only(2);
         let error = holds("[1, 2, 3].all(n, n > 0) || true").unwrap_err();

@@ -32,6 +32,12 @@ pub(crate) enum PatchError {
         Quoted(.hook)
     )]
     NoObject { hook: String },
+    #[error(
+        "the patch of webhook {} cannot be applied, because Ravelin cannot parse the object: it may \
+         be nested too deeply",
+        Quoted(.hook)
+    )]
+    Unreadable { hook: String },
     #[error("the patch of webhook {} does not apply: {source}", Quoted(.hook))]
     DoesNotApply { hook: String, source: ApplyError },
 }

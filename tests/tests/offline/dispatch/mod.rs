@@ -5,3 +5,4 @@
 mod broken_hooks;
 mod costly_conditions;
 mod reviews;
+mod unreadable_objects;
