@@ -75,6 +75,11 @@ impl Deref for Downstream {
 }
 
 impl Downstream {
+    /// `CONFIGURATION/NAME`. The name alone is unique only within its configuration.
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}/{}", self.configuration, self.name)
+    }
+
     /// Whether an apiserver would go on to look at the hook's selectors.
     pub(crate) fn is_for(&self, request: &Request) -> bool {
         (self.rules_match(request) || self.needs_conversion(request))
@@ -97,8 +102,8 @@ impl Downstream {
 
     /// Whether an apiserver would convert the request for this hook.
     ///
-    /// Each validating hook has an entry that asks for its versions, but the mutating ones share a
-    /// review. The core group has only one version.
+    /// Each validating hook has an entry that asks for its versions. Mutating ones share a review,
+    /// which may come from an outdated entry. The core group has only one version.
     pub(crate) fn needs_conversion(&self, request: &Request) -> bool {
         self.stage == Stage::Mutating
             && !self.exact_versions

@@ -206,7 +206,6 @@ fn a_service_counts_as_writing_and_its_unused_ca_bundle_is_pointed_out() {
 #[test]
 fn files_and_settings_that_cannot_be_meant_are_refused() {
     let one = format!("{HEADER}{HOOK}");
-    let other_version = HOOK.replace("a.example", "b.example").replace("[v1], res", "[v2], res");
     let shadow = "hooks: {a.example.com: {shadow: true}}";
     for (hooks, settings, start) in [
         (
@@ -218,11 +217,6 @@ fn files_and_settings_that_cannot_be_meant_are_refused() {
             format!("---\n# none\n---\n{one}---\n---\nkind: Pod\n"),
             "",
             "hooks.yaml:17: kind: must be Validating",
-        ),
-        (
-            format!("{one}{other_version}"),
-            "",
-            "hooks.yaml:15: webhooks[1].rules: webhook \"b.example.com\": it names another version",
         ),
         (
             format!("{one}  objectSelector: {{matchLabel: {{a: b}}}}"),
@@ -341,4 +335,43 @@ fn a_token_or_a_side_effect_counts_as_writing() {
     };
     assert!(writes("NoneOnDryRun", "") && writes("None", "bearerTokenSecret: a, shadow: true"));
     assert!(!writes("None", "") && !writes("NoneOnDryRun", "shadow: true"));
+}
+
+#[test]
+fn hooks_of_one_name_get_entries_and_settings_of_their_own() {
+    let other = format!("{}{HOOK}  matchPolicy: Exact\n", HEADER.replace("checks", "others"));
+    let hooks = format!("{HEADER}{HOOK}---\n{other}");
+    let entries = |settings| load(&hooks, settings).unwrap()[0].description.hooks().to_vec();
+    let [first, second] = entries("").try_into().unwrap();
+    assert_ne!(first.name, second.name);
+    for (settings, fail_closed) in [
+        ("hooks: {a.example.com: {shadow: true}}", [false, false]),
+        ("hooks: {others/a.example.com: {shadow: true}}", [true, false]),
+        ("hooks: {a.example.com: {shadow: true}, others/a.example.com: {}}", [false, true]),
+    ] {
+        let found: Vec<_> = entries(settings).iter().map(|entry| entry.fail_closed).collect();
+        assert_eq!(found, fail_closed, "{settings}");
+    }
+}
+
+#[test]
+fn the_chain_is_cut_only_where_the_apiserver_has_to_convert() {
+    let entries = |hooks: &[(&str, &str, &str)]| {
+        let hook = |(index, (group, version, more)): (usize, &(&str, &str, &str))| {
+            let rule = format!("['{group}'], apiVersions: ['{version}']");
+            let hook = HOOK.replace("[apps], apiVersions: [v1]", &rule);
+            format!("{}  {more}\n", hook.replace("a.example", &format!("h{index}.example")))
+        };
+        let hooks: String = hooks.iter().enumerate().map(hook).collect();
+        let instances = load(HEADER.replace("Validating", "Mutating") + &hooks, "").unwrap();
+        instances[0].description.hooks().iter().map(|entry| entry.reinvoke).collect::<Vec<_>>()
+    };
+    let (all, exact, again) =
+        (("*", "*", ""), "matchPolicy: Exact", "reinvocationPolicy: IfNeeded");
+    assert_eq!(entries(&[("apps", "v1", ""), all]).len(), 1);
+    assert_eq!(entries(&[("a.io", "v1", ""), ("b.io", "v2", "")]).len(), 1);
+    assert_eq!(entries(&[("a.io", "v1", exact), all]).len(), 1);
+    assert_eq!(entries(&[("a.io", "v1", ""), all, all]).len(), 2);
+    let hooks = [("a.io", "v1", again), ("a.io", "v1", ""), ("a.io", "v2", "")];
+    assert_eq!(entries(&hooks), [true, false, false]);
 }

@@ -179,7 +179,7 @@ impl Entry {
         if parent.is_beta {
             self.default_as_beta();
         }
-        let hook_settings = settings.hooks.get(&self.name);
+        let hook_settings = settings.of_hook(&parent.name, &self.name);
         let secret = hook_settings.and_then(|it| it.bearer_token_secret.as_deref());
         let in_client_config = |invalid: InvalidField| invalid.within("clientConfig");
         let address = client_config::read(&self.client_config, secret, settings.service_proxy)

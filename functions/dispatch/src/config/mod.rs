@@ -33,7 +33,7 @@ pub(crate) fn read(section: &Section, stage: Stage) -> Result<Vec<Downstream>, C
     for (name, hook_settings) in &settings.hooks {
         let written = section.part("hooks").and_then(|hooks| hooks.part(name));
         let written = written.as_ref().unwrap_or(section);
-        if !hooks.iter().any(|hook| hook.name == *name) {
+        if !hooks.iter().any(|hook| hook.name == *name || hook.full_name() == *name) {
             let cluster = Quoted(section.cluster());
             return Err(written.invalid("", format!("cluster {cluster} has no such webhook")));
         }

@@ -17,3 +17,10 @@ shared::view! {
         pub(super) bearer_token_secret: Option<String>,
     }
 }
+
+impl Settings {
+    /// The settings under `CONFIGURATION/NAME`, or else under `NAME`.
+    pub(super) fn of_hook(&self, configuration: &str, name: &str) -> Option<&HookSettings> {
+        self.hooks.get(&format!("{configuration}/{name}")).or_else(|| self.hooks.get(name))
+    }
+}

@@ -1,7 +1,6 @@
-//! Refuses a hook that would silently never be called, or that conflicts with another.
+//! Refuses a hook that would silently never be called, or whose name is taken.
 
 use shared::description::{LabelSelector, RuleWithOperations};
-use shared::matching::rules_meet;
 use shared::quote::Quoted;
 
 use super::invalid::{InvalidField, require};
@@ -14,21 +13,12 @@ pub(super) fn check(hook: &Downstream, earlier: &[Downstream]) -> Result<(), Inv
     check_selector("namespaceSelector", &hook.namespace_selector)?;
     check_selector("objectSelector", &hook.object_selector)?;
 
-    for other in earlier.iter().filter(|other| other.stage == hook.stage) {
-        if other.name == hook.name {
-            let problem = format!("the name is already used in {}", Quoted(&other.configuration));
-            return Err(InvalidField::new("name", problem));
-        }
-        if needs_conversion(hook, other) || needs_conversion(other, hook) {
-            let problem = format!(
-                "it names another version of a resource than webhook {}, and a dispatcher cannot \
-                 convert: list the same apiVersions in both",
-                Quoted(&other.name),
-            );
-            return Err(InvalidField::new("rules", problem));
-        }
-    }
-    Ok(())
+    let is_same = |other: &Downstream| {
+        (other.stage, &other.configuration, &other.name)
+            == (hook.stage, &hook.configuration, &hook.name)
+    };
+    let problem = format!("the name is already used in {}", Quoted(&hook.configuration));
+    require(!earlier.iter().any(is_same), "name", &problem)
 }
 
 fn check_rule(rule: &RuleWithOperations) -> Result<(), InvalidField> {
@@ -65,17 +55,4 @@ fn check_selector(field: &str, selector: &LabelSelector) -> Result<(), InvalidFi
             }
         }
     })
-}
-
-/// Whether `other` asks for a resource of `hook`'s only in versions that `hook` does not take.
-fn needs_conversion(hook: &Downstream, other: &Downstream) -> bool {
-    let share_a_version = |a: &RuleWithOperations, b: &RuleWithOperations| {
-        let [a, b] = [a, b].map(|rule| rule.api_versions.as_deref().unwrap_or_default());
-        a.iter().any(|a| b.iter().any(|b| a == b || a == "*" || b == "*"))
-    };
-    !hook.exact_versions
-        && other.rules.iter().any(|theirs| {
-            let mut ours = hook.rules.iter().filter(|ours| rules_meet(ours, theirs)).peekable();
-            ours.peek().is_some() && !ours.any(|ours| share_a_version(ours, theirs))
-        })
 }

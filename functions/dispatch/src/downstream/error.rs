@@ -9,7 +9,10 @@ use crate::transport::TransportError;
 /// quote a URL or the response.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CallError {
-    #[error("a dispatcher cannot convert the object to a version that it takes")]
+    #[error(
+        "a dispatcher cannot convert the object to a version that it takes: run `ravelin register` \
+         so that the apiserver does, or list this version in the hook's apiVersions"
+    )]
     NeedsConversion,
     #[error("failed to call webhook: {0}")]
     Transport(#[from] TransportError),

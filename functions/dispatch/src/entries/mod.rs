@@ -4,6 +4,7 @@
 //! that an outage of Ravelin stops no more than an outage of those hooks would.
 
 mod filter;
+mod groups;
 pub(crate) mod outage;
 mod selectors;
 
@@ -26,36 +27,18 @@ pub(crate) struct Entry {
 }
 
 pub(crate) fn derive(hooks: &[Downstream], stage: Stage) -> Vec<Entry> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for (index, hook) in hooks.iter().enumerate() {
-        let fits = |group: &&mut Vec<usize>| match stage {
-            Stage::Validating => are_registered_alike(&hooks[group[0]], hook),
-            // In the chain, a shadow hook would share the entry's failure policy and time.
-            Stage::Mutating => hooks[group[0]].shadow == hook.shadow,
-        };
-        match groups.iter_mut().find(fits) {
-            Some(group) => group.push(index),
-            None => groups.push(vec![index]),
-        }
-    }
     let entry = |members: Vec<usize>| {
-        let hooks: Vec<_> = members.iter().map(|&index| &hooks[index]).collect();
-        Entry { hook: covering(&hooks, stage), members }
+        let own: Vec<_> = members.iter().map(|&index| &hooks[index]).collect();
+        let mut hook = covering(&own, stage);
+        hook.name = name(&hook, &own, hooks);
+        Entry { hook, members }
     };
-    groups.into_iter().map(entry).collect()
+    groups::of(hooks, stage).into_iter().map(entry).collect()
 }
 
 /// Whether `name` is that of an entry of mutating shadow hooks, now or in a former configuration.
 pub(crate) fn is_shadow_entry(name: &str) -> bool {
     name.starts_with(SHADOW)
-}
-
-fn are_registered_alike(a: &Downstream, b: &Downstream) -> bool {
-    a.fail_closed == b.fail_closed
-        && a.exact_versions == b.exact_versions
-        && [(a, b), (b, a)].iter().all(|(a, b)| a.rules.iter().all(|rule| b.rules.contains(rule)))
-        && a.namespace_selector == b.namespace_selector
-        && a.object_selector == b.object_selector
 }
 
 fn covering(hooks: &[&Downstream], stage: Stage) -> Hook {
@@ -73,7 +56,6 @@ fn covering(hooks: &[&Downstream], stage: Stage) -> Hook {
     entry.timeout_seconds = timeout_seconds_for(longest_wait(hooks, stage));
     // A second review cannot be told from a first, so every hook has to allow reinvocation.
     entry.reinvoke = hooks.iter().all(|hook| hook.reinvoke && !hook.shadow);
-    entry.name = name(&entry, hooks);
     entry
 }
 
@@ -86,8 +68,13 @@ fn longest_wait(hooks: &[&Downstream], stage: Stage) -> Duration {
 
 /// A name that changes with the entry's hooks and with what it matches, so that a registration
 /// from before a change is treated as unknown.
-fn name(entry: &Hook, hooks: &[&Downstream]) -> String {
-    let members: Vec<_> = hooks.iter().map(|hook| &hook.name).collect();
+fn name(entry: &Hook, hooks: &[&Downstream], all: &[Downstream]) -> String {
+    // A name that is unique goes in by itself, as in the registrations that clusters already hold.
+    let member = |hook: &&Downstream| match all.iter().filter(|it| it.name == hook.name).count() {
+        1 => hook.name.clone(),
+        _ => hook.full_name(),
+    };
+    let members: Vec<_> = hooks.iter().map(member).collect();
     let identity = json!([members, entry.rules, entry.namespace_selector, entry.object_selector]);
     let kind = if hooks.iter().all(|hook| hook.shadow && hook.stage == Stage::Mutating) {
         SHADOW

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests")]
 
+mod chain;
 mod conditions;
 mod differential;
 mod lookups;

@@ -1,0 +1,57 @@
+//! Chains of mutating hooks that take more than a plain entry, behind a real apiserver.
+
+use harness::webhooks::{Call, Webhooks, configuration, dispatch_section, rule};
+use serde_json::{Value, json};
+
+use super::{cluster, config, config_map, deploy, paths, section, with};
+
+const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps?dryRun=All";
+
+#[test]
+fn two_configurations_may_have_hooks_of_one_name() {
+    let (cluster, webhooks) = (cluster(), Webhooks::start(Call::allow));
+    let hooks = |stage, name: &str, policy| {
+        let fields = json!({"name": "same.example.com", "matchPolicy": policy});
+        configuration(stage, name, &[with(webhooks.entry(name), fields)])
+    };
+    let section = dispatch_section(&[
+        hooks("Mutating", "second", "Exact"),
+        hooks("Mutating", "first", "Exact"),
+        hooks("Validating", "exact", "Exact"),
+        hooks("Validating", "equivalent", "Equivalent"),
+    ]);
+    let _server = deploy(&cluster, &config(&section));
+    cluster.api().post(CONFIG_MAPS, &config_map("settings")).success();
+    let mut calls = webhooks.take_calls();
+    calls[2..].sort_by_key(|call| call.path.clone());
+    assert_eq!(paths(&calls), "first second equivalent exact");
+}
+
+#[test]
+fn each_hook_is_called_in_its_own_version() {
+    let (cluster, webhooks) = (cluster(), Webhooks::start(Call::allow));
+    let hook = |name, version: &str| {
+        let rule = rule(&["CREATE"], "autoscaling", &["horizontalpodautoscalers"]);
+        let rule = with(rule, json!({"apiVersions": [version]}));
+        with(webhooks.entry(name), json!({"rules": [rule]}))
+    };
+    let hooks = [hook("old", "v1"), hook("all", "*"), hook("new", "v2")];
+    let _server = deploy(&cluster, &config(&section(&hooks, &hooks)));
+    for version in ["v1", "v2"] {
+        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+        let spec = json!({"scaleTargetRef": target, "maxReplicas": 2});
+        let path = format!(
+            "/apis/autoscaling/{version}/namespaces/default/horizontalpodautoscalers?dryRun=All"
+        );
+        cluster.api().post(&path, &json!({"metadata": {"name": "web"}, "spec": spec})).success();
+
+        let mut calls = webhooks.take_calls();
+        calls[3..].sort_by_key(|call| call.path.clone());
+        assert_eq!(paths(&calls), "old all new all new old");
+        let versions: Vec<_> =
+            calls.iter().map(|it| it.request()["object"]["apiVersion"].clone()).collect();
+        let expected =
+            ["v1", version, "v2", version, "v2", "v1"].map(|it| format!("autoscaling/{it}"));
+        assert_eq!(Value::from(versions), json!(expected));
+    }
+}
