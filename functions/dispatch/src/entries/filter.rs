@@ -14,6 +14,10 @@ use crate::proxy_calls;
 /// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
 const MAX_SEPARATE: usize = 62;
 
+/// An apiserver refuses an expression of over 100,000 characters, and takes seconds to check one
+/// that comes near that.
+const MAX_COMBINED_BYTES: usize = 20_000;
+
 const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
 
 /// Conditions that hold unless it is certain that none of `hooks` is for the request.
@@ -24,20 +28,38 @@ pub(super) fn conditions(hooks: &[&Downstream], entry: &Hook) -> Vec<MatchCondit
     common.truncate(MAX_SEPARATE);
     each.iter_mut().for_each(|terms| terms.retain(|term| !common.contains(term)));
 
-    if each.iter().any(|terms| !terms.is_empty()) {
-        for (terms, hook) in each.iter_mut().zip(hooks) {
-            if !entry.rules.iter().all(|rule| hook.rules.contains(rule)) {
-                terms.insert(0, any(hook.rules.iter().map(|rule| rule_term(rule, hook))));
-            }
-        }
-        // In CEL as among conditions, a false term outweighs an error in another.
-        if each.iter().all(|terms| !terms.is_empty()) {
-            common.push(any(each.into_iter().map(all)));
-        }
-    }
+    // Terms are given up from the last on. Each that goes lets more requests reach the dispatcher.
+    let most_terms = each.iter().map(Vec::len).max().unwrap_or_default();
+    let mut candidates =
+        (1..=most_terms).rev().map_while(|kept| any_hook(hooks, entry, &each, kept));
+    common.extend(candidates.find(|it| it.len() <= MAX_COMBINED_BYTES || hooks.len() == 1));
+
     let condition =
         |(index, expression)| MatchCondition { name: format!("hooks-{index}"), expression };
     common.into_iter().enumerate().map(condition).collect()
+}
+
+/// That some hook's rules and first `kept` terms hold. `None` if that is true of every request.
+fn any_hook(
+    hooks: &[&Downstream],
+    entry: &Hook,
+    terms: &[Vec<String>],
+    kept: usize,
+) -> Option<String> {
+    let mut alternatives = Vec::new();
+    for (hook, terms) in hooks.iter().zip(terms) {
+        let has_own_rules = !entry.rules.iter().all(|rule| hook.rules.contains(rule));
+        if !has_own_rules && terms.is_empty() {
+            return None;
+        }
+        let rules = has_own_rules.then(|| any(hook.rules.iter().map(|rule| rule_term(rule, hook))));
+        let alternative = all(rules.into_iter().chain(terms.iter().take(kept).cloned()));
+        if !alternatives.contains(&alternative) {
+            alternatives.push(alternative);
+        }
+    }
+    // In CEL as among conditions, a false term outweighs an error in another.
+    Some(any(alternatives))
 }
 
 /// What a hook asks for beyond its rules and the entry's selectors.

@@ -55,3 +55,31 @@ fn each_hook_is_called_in_its_own_version() {
         assert_eq!(Value::from(versions), json!(expected));
     }
 }
+
+#[test]
+fn two_hundred_hooks_with_selectors_and_conditions_of_their_own_are_registered() {
+    let (cluster, webhooks) = (cluster(), Webhooks::start(Call::allow));
+    let hook = |index: usize| {
+        let rules = [
+            rule(&["CREATE"], "", &["configmaps"]),
+            rule(&["*"], &format!("g{index}.example.com"), &["*"]),
+        ];
+        let fields = json!({
+            "rules": rules,
+            "objectSelector": {"matchLabels": {"example.com/team": format!("t{index}")}},
+            "matchConditions": [{"name": "named", "expression": format!("request.name != 'not-{index}'")}],
+        });
+        with(webhooks.entry(&format!("h{index}")), fields)
+    };
+    // The larger number gives up the combined condition, and the smaller has the longest one.
+    for count in [200, 24] {
+        let hooks: Vec<_> = (0..count).map(hook).collect();
+        let _server = deploy(&cluster, &config(&section(&[], &hooks)));
+        for (name, called) in [("settings", "h17"), ("not-17", "")] {
+            let mut object = config_map(name);
+            object["metadata"]["labels"] = json!({"example.com/team": "t17"});
+            cluster.api().post(CONFIG_MAPS, &object).success();
+            assert_eq!(paths(&webhooks.take_calls()), called);
+        }
+    }
+}
