@@ -36,12 +36,12 @@ pub(crate) enum OperationError {
 }
 
 /// The patched object.
-pub(crate) fn apply(object: &Value, patch: Vec<Map<String, Value>>) -> Result<Value, ApplyError> {
+pub(crate) fn apply(object: &Value, patch: &[Map<String, Value>]) -> Result<Value, ApplyError> {
     if patch.len() > MAX_OPERATIONS {
         return Err(ApplyError::TooManyOperations);
     }
     let (mut object, mut copied) = (object.clone(), 0);
-    for (index, operation) in patch.into_iter().enumerate() {
+    for (index, operation) in patch.iter().cloned().enumerate() {
         apply_one(&mut object, operation, &mut copied)
             .map_err(|source| ApplyError::Operation { index, source })?;
     }
@@ -130,8 +130,11 @@ mod tests {
     use super::*;
 
     fn patched(patch: Value) -> Result<Value, String> {
-        apply(&json!({"map": {}, "list": [1, 2]}), serde_json::from_value(patch).unwrap())
-            .map_err(|error| error.to_string())
+        apply(
+            &json!({"map": {}, "list": [1, 2]}),
+            &serde_json::from_value::<Vec<_>>(patch).unwrap(),
+        )
+        .map_err(|error| error.to_string())
     }
 
     #[test]

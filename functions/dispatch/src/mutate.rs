@@ -55,6 +55,7 @@ impl Webhook for DispatchMutate {
             selection: Selection::new(request, context, entry),
             verdict: VerdictBuilder::new(request),
             draft: None,
+            defaulted: None,
         };
         chain.run(&hooks).await;
         let verdict = chain.verdict.finish();
@@ -76,6 +77,8 @@ struct Chain<'a> {
     verdict: VerdictBuilder<'a>,
     /// The object being patched. `None` until a hook returns a patch.
     draft: Option<Draft>,
+    /// What the next hook sees, if an apiserver would have added defaults to the draft by then.
+    defaulted: Option<Value>,
 }
 
 /// Whether a hook has to be called a second time.
@@ -170,15 +173,25 @@ impl<'a> Chain<'a> {
             Some(_) => PatchError::Unreadable { hook: hook.name.clone() },
         })?;
         let draft = self.draft.insert(draft);
-        let patched = apply(&draft.object, patch)
+        let seen = self.defaulted.as_ref().unwrap_or(&draft.object);
+        let patched = apply(seen, &patch)
             .map_err(|source| PatchError::DoesNotApply { hook: hook.name.clone(), source })?;
-        if patched == draft.object {
+        if patched == *seen {
             return Ok(PatchEffect::Unchanged);
         }
         if !hook.shadow {
-            self.selection.replace_object(to_raw_value(&patched).expect("a value is JSON"));
-            draft.object = patched;
+            let next = with_defaults(patched.clone());
+            // The cluster's own defaults are best, so ours are answered only if a patch rests on them.
+            let plain = self.defaulted.as_ref().and_then(|_| apply(&draft.object, &patch).ok());
+            draft.object = plain.filter(|it| with_defaults(it.clone()) == next).unwrap_or(patched);
+            self.selection.replace_object(to_raw_value(&next).expect("a value is JSON"));
+            self.defaulted = (next != draft.object).then_some(next);
         }
         Ok(PatchEffect::Changed)
     }
+}
+
+fn with_defaults(mut object: Value) -> Value {
+    shared::defaults::add(&mut object);
+    object
 }

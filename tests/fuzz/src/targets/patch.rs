@@ -29,8 +29,8 @@ pub fn run(input: &[u8]) {
     }
 
     // An apiserver takes more than the RFC does, and nothing less. The bounds are Ravelin's.
-    if let Ok(operations) = serde_json::from_value(input["operations"].clone()) {
-        let lenient = dispatch::apply(from, operations);
+    if let Ok(operations) = serde_json::from_value::<Vec<_>>(input["operations"].clone()) {
+        let lenient = dispatch::apply(from, &operations);
         let is_bounded = |error: &ApplyError| {
             matches!(error, TooManyOperations | Operation { source: TooMuchCopied | TooDeep, .. })
         };

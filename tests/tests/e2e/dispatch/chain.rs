@@ -1,9 +1,10 @@
 //! Chains of mutating hooks that take more than a plain entry, behind a real apiserver.
 
+use harness::generate;
 use harness::webhooks::{Call, Webhooks, configuration, dispatch_section, rule};
 use serde_json::{Value, json};
 
-use super::{cluster, config, config_map, deploy, paths, section, with};
+use super::{cluster, config, config_map, deploy, paths, replace_webhooks, section, with};
 
 const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps?dryRun=All";
 
@@ -82,4 +83,33 @@ fn two_hundred_hooks_with_selectors_and_conditions_of_their_own_are_registered()
             assert_eq!(paths(&webhooks.take_calls()), called);
         }
     }
+}
+
+#[test]
+fn a_hook_sees_the_defaults_of_what_an_earlier_one_added() {
+    let webhooks = Webhooks::start(|call| {
+        let sidecar =
+            json!({"name": "sidecar", "image": "sidecar", "ports": [{"containerPort": 1}]});
+        call.patch(&match call.path.as_str() {
+            "sidecar" => json!([{"op": "add", "path": "/spec/containers/-", "value": sidecar}]),
+            "limits" => json!([{"op": "add", "path": "/spec/containers/1/resources/limits", "value": {"cpu": "1"}}]),
+            _ => json!([{"op": "add", "path": "/spec/containers/1/workingDir", "value": "/"}]),
+        })
+    });
+    let hook =
+        |name| with(webhooks.entry(name), json!({"rules": [rule(&["CREATE"], "", &["pods"])]}));
+    let hooks = [configuration("Mutating", "pods", &["sidecar", "limits", "folder"].map(hook))];
+    let cluster = cluster();
+    let specs = || {
+        let pods = "/api/v1/namespaces/default/pods?dryRun=All";
+        let stored = cluster.api().post(pods, &generate::baseline_pod("web")).success();
+        let seen = webhooks.take_calls().into_iter().map(|call| call.request()["object"].clone());
+        seen.chain([stored]).map(|pod| pod["spec"].clone()).collect::<Vec<_>>()
+    };
+    replace_webhooks(&cluster, &hooks);
+    let expected = specs();
+    assert_eq!(expected[2]["containers"][1]["resources"]["requests"], json!({"cpu": "1"}));
+    replace_webhooks(&cluster, &[]);
+    let _server = deploy(&cluster, &config(&dispatch_section(&hooks)));
+    assert_eq!(specs(), expected);
 }

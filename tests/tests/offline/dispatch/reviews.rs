@@ -294,3 +294,20 @@ fn naming_an_entry_gets_no_caller_past_the_checks() {
         assert_eq!(verdict["status"]["message"], message, "{rest}");
     }
 }
+
+#[test]
+fn defaults_that_no_patch_rests_on_are_left_to_the_cluster() {
+    let webhooks = Webhooks::start(|call| {
+        call.patch(&json!([{"op": "add", "path": format!("/spec/{}", call.path), "value": "a"}]))
+    });
+    let hook =
+        |name| with(webhooks.entry(name), json!({"rules": [rule(&["CREATE"], "", &["pods"])]}));
+    let server = serve(&section(&[], &["hostname", "subdomain"].map(hook)));
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": {}});
+    let patch = json!([
+        {"op": "add", "path": "/spec/hostname", "value": "a"},
+        {"op": "add", "path": "/spec/subdomain", "value": "a"},
+    ]);
+    assert_eq!(patch_of(&server.review(MUTATE, &Review::create("shop", pod))), patch);
+    assert_eq!(webhooks.take_calls()[1].request()["object"]["spec"]["dnsPolicy"], "ClusterFirst");
+}
