@@ -7,6 +7,7 @@ use std::sync::Arc;
 use shared::cluster::ServicePort;
 use shared::https::DnsError;
 
+use super::tls::is_unsupported_algorithm;
 use super::token::TokenError;
 
 type BoxError = Box<dyn Error + Send + Sync>;
@@ -64,8 +65,16 @@ fn describe(cause: &(dyn Error + 'static)) -> Option<&'static str> {
         Some(rustls::Error::InvalidCertificate(fault)) => Some(match fault {
             ExpiredContext { .. } => "its certificate has expired",
             NotValidForNameContext { .. } => "its certificate is for another name",
+            _ if is_unsupported_algorithm(fault) => {
+                "its certificate is signed in a way that Ravelin cannot verify, such as ECDSA with \
+                 SHA-512 or P-521: put that certificate itself in caBundle, or issue another"
+            }
             _ => "its certificate is not trusted",
         }),
+        Some(rustls::Error::AlertReceived(rustls::AlertDescription::HandshakeFailure)) => Some(
+            "TLS failed: the server may want a client certificate, or have a P-521 key, which \
+             Ravelin cannot verify",
+        ),
         Some(_) => Some("TLS failed"),
         None if cause.downcast_ref().is_some_and(hyper::Error::is_parse) => {
             Some("the response is not HTTP")

@@ -56,8 +56,28 @@ impl Trust {
     }
 }
 
-/// The usual checks, except that a server may present the very authority that is in the bundle.
-/// `openssl req -x509` makes such certificates, and an apiserver accepts them.
+/// Whether the only fault that was found lies in who issued the certificate. webpki raises these
+/// only after it has checked the period of validity.
+fn is_about_the_issuer(fault: &CertificateError) -> bool {
+    match fault {
+        CertificateError::Other(cause) => {
+            cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity)
+        }
+        other => *other == CertificateError::UnknownIssuer || is_unsupported_algorithm(other),
+    }
+}
+
+/// Whether the certificate is signed in a way that ring cannot verify.
+pub(super) fn is_unsupported_algorithm(fault: &CertificateError) -> bool {
+    matches!(
+        fault,
+        CertificateError::UnsupportedSignatureAlgorithmContext { .. }
+            | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. }
+    )
+}
+
+/// The usual checks, except that a certificate which is itself in the bundle needs no issuer. It
+/// may even be an authority's, as `openssl req -x509` makes them. An apiserver accepts both.
 impl ServerCertVerifier for CaBundle {
     fn verify_server_cert(
         &self,
@@ -68,9 +88,8 @@ impl ServerCertVerifier for CaBundle {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.verifier.verify_server_cert(presented, intermediates, name, ocsp, now) {
-            // webpki raises this only after it has checked the period of validity.
-            Err(Error::InvalidCertificate(CertificateError::Other(cause)))
-                if cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity)
+            Err(Error::InvalidCertificate(fault))
+                if is_about_the_issuer(&fault)
                     && self.certificates.iter().any(|trusted| trusted == presented) =>
             {
                 verify_server_name(&presented.try_into()?, name)?;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::endpoint::{Request, verdict};
 use harness::support::dispatch::*;
 use harness::tls::Certificates;
@@ -179,9 +180,7 @@ fn a_self_signed_authority_may_serve_but_only_as_itself_in_time_and_under_its_na
         let ca_file =
             if is_in_bundle { cert_file.clone() } else { Certificates::generate().ca_file };
         let key_file = scratch::file("tls.key", key.serialize_pem());
-        let webhooks =
-            Webhooks::start_with(&Certificates { ca_file, cert_file, key_file }, Call::allow);
-        serve(&section(&[webhooks.entry("own")], &[])).review(VALIDATE, &creation())
+        ask_with(&Certificates { ca_file, cert_file, key_file })
     };
     assert_allowed(&ask("127.0.0.1", 2999, true));
     for (verdict, cause) in [
@@ -191,4 +190,45 @@ fn a_self_signed_authority_may_serve_but_only_as_itself_in_time_and_under_its_na
     ] {
         assert_mentions(text(&verdict["status"]["message"]), cause);
     }
+}
+
+fn ask_with(certificates: &Certificates) -> Value {
+    let webhooks = Webhooks::start_with(certificates, Call::allow);
+    serve(&section(&[webhooks.entry("own")], &[])).review(VALIDATE, &creation())
+}
+
+fn trusting_only_the_leaf(certificates: Certificates) -> Certificates {
+    Certificates { ca_file: certificates.cert_file.clone(), ..certificates }
+}
+
+#[test]
+fn the_bundle_may_hold_the_servers_own_certificate_in_place_of_its_issuer() {
+    assert_allowed(&ask_with(&trusting_only_the_leaf(Certificates::generate())));
+    let another_leaf = Certificates::generate().cert_file;
+    for (certificates, cause) in [
+        (trusting_only_the_leaf(Certificates::for_names(&["localhost"])), "is for another name"),
+        (Certificates { ca_file: another_leaf, ..Certificates::generate() }, "is not trusted"),
+    ] {
+        assert_mentions(text(&ask_with(&certificates)["status"]["message"]), cause);
+    }
+}
+
+#[test]
+fn a_signature_that_ring_cannot_verify_is_named_with_a_remedy_that_works() {
+    // ring cannot make such a signature either, so ECDSA's SHA-256 is relabelled as SHA-512.
+    const SHA_256: [u8; 8] = [0x2a, 0x86, 0x48, 0xce, 0x3d, 0x04, 0x03, 0x02];
+    let certificates = Certificates::generate();
+    let mut der = certificates.der();
+    for at in 0..der.len() {
+        if der[at..].starts_with(&SHA_256) {
+            der[at + SHA_256.len() - 1] = 0x04;
+        }
+    }
+    let base64 = BASE64_STANDARD.encode(der);
+    let pem = format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n");
+    scratch::write(&certificates.cert_file, pem);
+
+    let cause = "such as ECDSA with SHA-512 or P-521: put that certificate itself in caBundle";
+    assert_mentions(text(&ask_with(&certificates)["status"]["message"]), cause);
+    assert_allowed(&ask_with(&trusting_only_the_leaf(certificates)));
 }
