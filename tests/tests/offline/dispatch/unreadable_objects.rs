@@ -11,12 +11,8 @@ use crate::support::{assert_allowed, assert_mentions, text};
 /// Objects with the key `forbidden` and the label `team`, which neither parse nor are null.
 fn objects() -> Vec<String> {
     let nested = |depth| format!(r#""extra":{}{}"#, "[".repeat(depth), "]".repeat(depth));
-    let fields = [
-        nested(130),
-        nested(100_000),
-        r#""extra":1e999"#.to_owned(),
-        r#""\ud800":1"#.to_owned(),
-    ];
+    let fields =
+        [nested(130), nested(100_000), r#""extra":1e999"#.to_owned(), r#""\ud800":1"#.to_owned()];
     let rest = r#""forbidden":true,"metadata":{"labels":{"team":"a"}}"#;
     fields.map(|field| format!("{{{field},{rest}}}")).into()
 }
