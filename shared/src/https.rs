@@ -1,5 +1,6 @@
 //! The HTTP/1.1 client for every server but an apiserver, which kube talks to.
 
+use std::error::Error;
 use std::io;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::rt::TokioExecutor;
-use rustls::ClientConfig;
+use rustls::{CertificateError, ClientConfig};
 use tower::util::MapErr;
 
 /// A client that sends bodies of type `B`. It and its clones share one pool of connections.
@@ -72,10 +73,53 @@ impl ClientBuilder {
     }
 }
 
+/// Why a request failed, in words that quote no URL and no header.
+pub fn known_cause(error: &(dyn Error + 'static)) -> Option<&'static str> {
+    // An `io::Error` skips the error that it wraps when asked for its source.
+    let mut causes = std::iter::successors(Some(error), |&error| {
+        let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+        wrapped.map(|wrapped| wrapped as _).or_else(|| error.source())
+    });
+    causes.find_map(describe)
+}
+
+fn describe(cause: &(dyn Error + 'static)) -> Option<&'static str> {
+    use rustls::CertificateError::{ExpiredContext, NotValidForNameContext};
+    match cause.downcast_ref() {
+        Some(rustls::Error::InvalidCertificate(fault)) => Some(match fault {
+            ExpiredContext { .. } => "its certificate has expired",
+            NotValidForNameContext { .. } => "its certificate is for another name",
+            _ if is_unsupported_algorithm(fault) => {
+                "its certificate is signed in a way that Ravelin cannot verify, such as ECDSA with \
+                 SHA-512 or P-521: put that certificate itself in caBundle, or issue another"
+            }
+            _ => "its certificate is not trusted",
+        }),
+        Some(rustls::Error::AlertReceived(rustls::AlertDescription::HandshakeFailure)) => Some(
+            "TLS failed: the server may want a client certificate, or have a P-521 key, which \
+             Ravelin cannot verify",
+        ),
+        Some(_) => Some("TLS failed"),
+        None if cause.downcast_ref().is_some_and(hyper::Error::is_parse) => {
+            Some("the response is not HTTP")
+        }
+        None if cause.is::<DnsError>() => Some("its host name cannot be resolved"),
+        None => (cause.downcast_ref::<io::Error>()?.kind() == io::ErrorKind::ConnectionRefused)
+            .then_some("connection refused"),
+    }
+}
+
+/// Whether the certificate is signed in a way that ring cannot verify.
+pub(crate) fn is_unsupported_algorithm(fault: &CertificateError) -> bool {
+    matches!(
+        fault,
+        CertificateError::UnsupportedSignatureAlgorithmContext { .. }
+            | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. }
+    )
+}
+
 #[cfg(test)]
 mod tests {
-    use std::error::Error;
-
     use super::*;
 
     #[tokio::test]

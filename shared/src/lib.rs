@@ -122,6 +122,8 @@ mod yaml;
 
 // Used by the families and commands alone.
 #[cfg(feature = "unstable")]
+pub mod authorities;
+#[cfg(feature = "unstable")]
 pub mod defaults;
 #[cfg(feature = "unstable")]
 pub mod exception;

@@ -6,10 +6,11 @@ use crate::quote::Quoted;
 
 /// Text in which `*` stands for any run of characters. A pattern matches whole names only.
 #[derive(Debug)]
-pub(crate) struct Pattern(pub(crate) String);
+pub struct Pattern(pub String);
 
 impl Pattern {
-    pub(crate) fn matches(&self, name: &str) -> bool {
+    /// Whether it matches the whole of `name`.
+    pub fn matches(&self, name: &str) -> bool {
         let Some((prefix, rest)) = self.0.split_once('*') else { return self.0 == name };
         let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
         let between = name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix));

@@ -25,7 +25,7 @@ pub fn trusting_system_roots() -> io::Result<ClientConfig> {
 }
 
 /// Trusts Mozilla's roots, as compiled in.
-pub(crate) fn trusting_built_in_roots() -> io::Result<ClientConfig> {
+pub fn trusting_built_in_roots() -> io::Result<ClientConfig> {
     let roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
     Ok(client_builder()?.with_root_certificates(roots).with_no_client_auth())
 }

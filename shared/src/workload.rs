@@ -1,6 +1,8 @@
 //! The built-in kinds that are a pod, or hold the template of one.
 
+use crate::description::Hook;
 use crate::names::split_api_version;
+use crate::review::Operation::{Create, Update};
 
 /// One such kind, in the only version that clusters serve.
 #[derive(Debug)]
@@ -44,4 +46,14 @@ impl Kind {
     pub fn group(&self) -> &'static str {
         split_api_version(self.api_version).0
     }
+}
+
+/// Adds a rule for each API group that has kinds with a pod template.
+pub fn on_templates(hook: Hook) -> Hook {
+    let mut kinds: Vec<_> = KINDS.iter().filter(|kind| !kind.template.is_empty()).collect();
+    kinds.sort_by_key(|kind| (kind.group(), kind.plural));
+    kinds.chunk_by(|a, b| a.api_version == b.api_version).fold(hook, |hook, group| {
+        let plurals: Vec<_> = group.iter().map(|kind| kind.plural).collect();
+        hook.on(&[Create, Update], group[0].api_version, &plurals)
+    })
 }

@@ -11,8 +11,8 @@ use crate::causes::with_causes;
 use crate::file::{ReadError, read_text_from};
 use crate::quote::Quoted;
 
-/// Loaded on first use: most reviews never need it.
-pub(super) async fn sdk_config() -> &'static SdkConfig {
+/// The AWS SDK's configuration. It is loaded on first use, since most reviews never need it.
+pub async fn sdk_config() -> &'static SdkConfig {
     static CONFIG: OnceCell<SdkConfig> = OnceCell::const_new();
     CONFIG
         .get_or_init(|| Box::pin(aws_config::from_env().http_client(aws_https::client()).load()))

@@ -19,7 +19,7 @@ mod session;
 pub use call::Resource;
 pub use error::ClusterError;
 unstable_use!(api::Cluster);
-unstable_use!(aws::{SecretError, read_secret});
+unstable_use!(aws::{SecretError, read_secret, sdk_config});
 unstable_use!(call::{Call, ServicePost});
 unstable_use!(command_call::request_with_retries);
 unstable_use!(credentials::{Credentials, CredentialsError, read_kubeconfig});

@@ -52,7 +52,7 @@ impl Webhook for PodSecurity {
             |name| Hook::new(name).except_namespaces(self.settings.exemptions.namespaces.clone());
         let enforce =
             hook(ENFORCING).on(writes, "v1", &["namespaces", "pods", "pods/ephemeralcontainers"]);
-        let mut advisory = on_workloads(hook(ADVISORY));
+        let mut advisory = workload::on_templates(hook(ADVISORY));
         advisory.fail_closed = false;
         Description::default()
             .hook(enforce)
@@ -93,15 +93,4 @@ impl Webhook for PodSecurity {
     fn on_failure(&self, request: &Request, context: &Context, failure: Failure) -> Verdict {
         self.settings.apply_warn_only(ReviewError::Pipeline(failure).into_verdict(request, context))
     }
-}
-
-/// Adds a rule for each API group that has kinds with a pod template.
-fn on_workloads(hook: Hook) -> Hook {
-    let mut kinds: Vec<_> =
-        workload::KINDS.iter().filter(|kind| !kind.template.is_empty()).collect();
-    kinds.sort_by_key(|kind| (kind.group(), kind.plural));
-    kinds.chunk_by(|a, b| a.api_version == b.api_version).fold(hook, |hook, group| {
-        let plurals: Vec<_> = group.iter().map(|kind| kind.plural).collect();
-        hook.on(&[Create, Update], group[0].api_version, &plurals)
-    })
 }
