@@ -15,6 +15,8 @@ Parameters:
   DispatchMutate: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy dispatch-mutate}
   GameServerPod: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy game-server-pod}
   GameServerSet: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy game-server-set}
+  ImagePin: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy image-pin}
+  ImagePolicy: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy image-policy}
 
   Clusters:
     Type: CommaDelimitedList
@@ -186,6 +188,12 @@ Conditions:
   GameServerSetOn: !Equals [!Ref GameServerSet, "true"]
   GameServerSetPublic: !And [!Condition GameServerSetOn, !Condition Public]
   GameServerSetPrivate: !And [!Condition GameServerSetOn, !Condition Private]
+  ImagePinOn: !Equals [!Ref ImagePin, "true"]
+  ImagePinPublic: !And [!Condition ImagePinOn, !Condition Public]
+  ImagePinPrivate: !And [!Condition ImagePinOn, !Condition Private]
+  ImagePolicyOn: !Equals [!Ref ImagePolicy, "true"]
+  ImagePolicyPublic: !And [!Condition ImagePolicyOn, !Condition Public]
+  ImagePolicyPrivate: !And [!Condition ImagePolicyOn, !Condition Private]
 
 Globals:
   Function:
@@ -215,7 +223,7 @@ Globals:
     Environment:
       Variables:
         RAVELIN_CONFIG: /opt/ravelin.yaml
-        RAVELIN_SECTIONS: "podSecurity,fluentPVC,controllerMesh,dispatch,gameServers"
+        RAVELIN_SECTIONS: "podSecurity,fluentPVC,controllerMesh,dispatch,gameServers,images"
         RAVELIN_KUBECONFIG_SECRET: !Sub ${AWS::StackName}/kubeconfig/{cluster}
         RAVELIN_EXPOSURE: !If [Private, private, internet]
         RAVELIN_METRICS_NAMESPACE: !Sub Ravelin/${AWS::StackName}
@@ -379,6 +387,30 @@ Resources:
                     - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
                     - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerSetFunction/invocations
             - !Ref AWS::NoValue
+          /images/pin/{proxy+}: !If
+            - ImagePinOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ImagePinFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:ImagePinFunction/invocations
+            - !Ref AWS::NoValue
+          /images/validate/{proxy+}: !If
+            - ImagePolicyOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ImagePolicyFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:ImagePolicyFunction/invocations
+            - !Ref AWS::NoValue
 
   # Its routes stay in Body. Route resources need a ProtocolType, and adding that replaces an API.
   HttpApi:
@@ -489,6 +521,28 @@ Resources:
                   httpMethod: POST
                   payloadFormatVersion: "2.0"
                   uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /images/pin/{proxy+}: !If
+            - ImagePinOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ImagePinFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /images/validate/{proxy+}: !If
+            - ImagePolicyOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ImagePolicyFunctionAliaslive}/invocations
             - !Ref AWS::NoValue
 
   HttpApiApiGatewayDefaultStage:
@@ -651,6 +705,8 @@ Resources:
         DispatchMutate: !Ref DispatchMutate
         GameServerPod: !Ref GameServerPod
         GameServerSet: !Ref GameServerSet
+        ImagePin: !Ref ImagePin
+        ImagePolicy: !Ref ImagePolicy
 
   # An empty list has one item, the empty string, for which the registrar does nothing.
   Fn::ForEach::Registrations:
@@ -685,6 +741,8 @@ Resources:
             - !If [DispatchMutateOn, [!Ref DispatchMutateFunction.Version, !If [Private, !Ref DispatchMutateFunctionReviewPermissionlive, !Ref DispatchMutateFunctionReviewPermission]], []]
             - !If [GameServerPodOn, [!Ref GameServerPodFunction.Version, !If [Private, !Ref GameServerPodFunctionReviewPermissionlive, !Ref GameServerPodFunctionReviewPermission]], []]
             - !If [GameServerSetOn, [!Ref GameServerSetFunction.Version, !If [Private, !Ref GameServerSetFunctionReviewPermissionlive, !Ref GameServerSetFunctionReviewPermission]], []]
+            - !If [ImagePinOn, [!Ref ImagePinFunction.Version, !If [Private, !Ref ImagePinFunctionReviewPermissionlive, !Ref ImagePinFunctionReviewPermission]], []]
+            - !If [ImagePolicyOn, [!Ref ImagePolicyFunction.Version, !If [Private, !Ref ImagePolicyFunctionReviewPermissionlive, !Ref ImagePolicyFunctionReviewPermission]], []]
 
   # --- Alarms ---
 
@@ -815,6 +873,96 @@ Resources:
             Action:
               - "secretsmanager:GetSecretValue"
             Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/dispatch/*"
+
+  RegistryCredentialsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: RegistryCredentials
+      Roles:
+        - !Ref ImagePinRole
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "secretsmanager:GetSecretValue"
+            Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/registry/*"
+
+  EcrTokenPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: EcrToken
+      Roles:
+        - !Ref ImagePinRole
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "ecr:GetAuthorizationToken"
+            Resource: "*"
+
+  EcrManifestsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: EcrManifests
+      Roles:
+        - !Ref ImagePinRole
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "ecr:BatchGetImage"
+            Resource: !Sub "arn:${AWS::Partition}:ecr:*:*:repository/*"
+
+  EcrRolesPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: EcrRoles
+      Roles:
+        - !Ref ImagePinRole
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "sts:AssumeRole"
+            Resource: !Sub "arn:${AWS::Partition}:iam::*:role/ravelin-images*"
+
+  EcrSignaturesAndFindingsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: EcrSignaturesAndFindings
+      Roles:
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "ecr:GetDownloadUrlForLayer"
+              - "ecr:DescribeImageScanFindings"
+            Resource: !Sub "arn:${AWS::Partition}:ecr:*:*:repository/*"
+
+  InspectorFindingsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: InspectorFindings
+      Roles:
+        - !Ref ImagePolicyRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - "inspector2:ListFindings"
+              - "inspector2:ListCoverage"
+            Resource: "*"
 
   # pod-security
 
@@ -1315,6 +1463,128 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/validate-v1alpha1-gss/*
 
+  # image-pin
+
+  ImagePinLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ImagePinRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt ImagePinLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  ImagePinFunction:
+    Type: AWS::Serverless::Function
+    Condition: ImagePinOn
+    DependsOn:
+      - RegistryCredentialsPolicy
+      - EcrTokenPolicy
+      - EcrManifestsPolicy
+      - EcrRolesPolicy
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: image-pin, Switch: !Ref ImagePin}}
+    Properties:
+      Role: !GetAtt ImagePinRole.Arn
+      LoggingConfig: {LogGroup: !Ref ImagePinLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  ImagePinFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ImagePinPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ImagePinFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/images/pin/*
+
+  ImagePinFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: ImagePinPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ImagePinFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/images/pin/*
+
+  # image-policy
+
+  ImagePolicyLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ImagePolicyRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt ImagePolicyLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  ImagePolicyFunction:
+    Type: AWS::Serverless::Function
+    Condition: ImagePolicyOn
+    DependsOn:
+      - RegistryCredentialsPolicy
+      - EcrTokenPolicy
+      - EcrManifestsPolicy
+      - EcrRolesPolicy
+      - EcrSignaturesAndFindingsPolicy
+      - InspectorFindingsPolicy
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: image-policy, Switch: !Ref ImagePolicy}}
+    Properties:
+      Role: !GetAtt ImagePolicyRole.Arn
+      LoggingConfig: {LogGroup: !Ref ImagePolicyLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  ImagePolicyFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ImagePolicyPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ImagePolicyFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/images/validate/*
+
+  ImagePolicyFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: ImagePolicyPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ImagePolicyFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/images/validate/*
+
 Outputs:
   Url:
     Description: The base URL that apiservers call
@@ -1351,3 +1621,7 @@ Outputs:
     Value: !GetAtt GameServerPodRole.Arn
   GameServerSetLookupRole:
     Value: !GetAtt GameServerSetRole.Arn
+  ImagePinLookupRole:
+    Value: !GetAtt ImagePinRole.Arn
+  ImagePolicyLookupRole:
+    Value: !GetAtt ImagePolicyRole.Arn

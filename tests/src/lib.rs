@@ -34,6 +34,7 @@ pub mod game;
 pub mod generate;
 pub mod http;
 pub mod identity;
+pub mod images;
 pub mod moto;
 pub mod port;
 pub mod process;

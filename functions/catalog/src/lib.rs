@@ -34,6 +34,8 @@ impl Catalog {
             .with::<dispatch::DispatchMutate>()
             .with::<game_servers::GameServerPod>()
             .with::<game_servers::GameServerSet>()
+            .with::<images::ImagePin>()
+            .with::<images::ImagePolicy>()
     }
 
     /// Adds the endpoint that `W` implements.

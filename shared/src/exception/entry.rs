@@ -119,7 +119,8 @@ impl<T> Exception<T> {
             container.is_some_and(|it| names.iter().any(|name| name == it.name))
         };
         let image_fits = |images: &Vec<Pattern>| {
-            container.is_some_and(|it| images.iter().any(|image| image.matches(it.image)))
+            let mut spellings = container.into_iter().flat_map(|it| spellings(it.image));
+            spellings.any(|spelling| images.iter().any(|image| image.matches(spelling)))
         };
         self.containers.as_ref().is_none_or(name_fits)
             && self.images.as_ref().is_none_or(image_fits)
@@ -134,6 +135,13 @@ impl<T> Exception<T> {
     pub(super) fn expiry_to_announce(&self, now: SystemTime) -> Option<&Expiry> {
         self.expiry.as_ref().filter(|expiry| expiry.needs_notice(now))
     }
+}
+
+/// An image as it is, and as its author may have written it before a webhook added its digest.
+fn spellings(image: &str) -> impl Iterator<Item = &str> {
+    let unpinned = image.split_once("@sha256:").map(|(name, _)| name);
+    let untagged = unpinned.and_then(|name| name.strip_suffix(":latest"));
+    [Some(image), unpinned, untagged].into_iter().flatten()
 }
 
 impl<T: Display> Exception<T> {

@@ -3,5 +3,6 @@
 pub mod check;
 pub mod common;
 pub mod dispatch;
+pub mod images;
 pub mod onboard;
 pub mod similar_pods;

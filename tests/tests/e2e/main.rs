@@ -7,6 +7,7 @@ mod dispatch;
 mod events;
 mod faults;
 mod game_servers;
+mod images;
 mod injectors;
 mod logs;
 mod pod_security;

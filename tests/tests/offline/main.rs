@@ -7,6 +7,7 @@ mod command_line;
 mod dispatch;
 mod expiring_exceptions;
 mod game_servers;
+mod images;
 mod injectors;
 mod logs;
 mod odd_events;

@@ -1,20 +1,24 @@
 //! The targets. Each has a folder of its name in `seeds/`.
 
+mod challenge;
 mod configuration;
 mod event;
 mod manifest;
 mod network;
 mod patch;
+mod reference;
 mod review;
 mod url;
 
 pub fn named(name: &str) -> Option<fn(&[u8])> {
     Some(match name {
+        "challenge" => challenge::run,
         "configuration" => configuration::run,
         "event" => event::run,
         "manifest" => manifest::run,
         "network" => network::run,
         "patch" => patch::run,
+        "reference" => reference::run,
         "review" => review::run,
         "url" => url::run,
         _ => return None,
