@@ -195,8 +195,10 @@ mod tests {
         for key in 0..1100 {
             cache.get(key, ready(1)).await;
         }
-        assert_eq!((cache.entries().len(), cache.peek(&0)), (MAX_ENTRIES, None));
+        assert_eq!(cache.entries().len(), MAX_ENTRIES);
+        assert_eq!(cache.peek(&0), None);
         cache.get(2000, ready(901)).await;
-        assert_eq!((cache.entries().len(), cache.peek(&2000)), (100, Some(901)));
+        assert_eq!(cache.entries().len(), 100);
+        assert_eq!(cache.peek(&2000), Some(901));
     }
 }

@@ -141,7 +141,8 @@ fn shared_names_no_family() {
     let mut files = files_with(|line| names.iter().any(|name| line.contains(name)));
     assert!(!files.is_empty());
     files.retain(|file| file.starts_with("shared/"));
-    assert_eq!(files, [""; 0]);
+    // Every family's exceptions have a key that is spelt like the section `images`.
+    assert_eq!(files, ["shared/src/exception/entry.rs"]);
 }
 
 #[test]
