@@ -91,7 +91,7 @@ fn describe(cause: &(dyn Error + 'static)) -> Option<&'static str> {
             NotValidForNameContext { .. } => "its certificate is for another name",
             _ if is_unsupported_algorithm(fault) => {
                 "its certificate is signed in a way that Ravelin cannot verify, such as ECDSA with \
-                 SHA-512 or P-521: put that certificate itself in caBundle, or issue another"
+                 SHA-512 or P-521: put that certificate itself in caBundle or caFile, or issue another"
             }
             _ => "its certificate is not trusted",
         }),
