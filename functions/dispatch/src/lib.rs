@@ -5,7 +5,6 @@
 //! registration from them.
 
 mod apply;
-mod attributes;
 mod conditions;
 mod config;
 mod critical;

@@ -1,5 +1,6 @@
 //! Tests that need a cluster or moto, in one executable so that they link once and share their control planes.
 
+mod cel;
 mod changes;
 mod defaults;
 mod deploy;

@@ -14,10 +14,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use shared::{Request, work};
 
-use crate::attributes::Attributes;
 pub(crate) use error::ConditionErrors;
 use error::{CompileError, ConditionError, EvaluationError};
 use iterations::Iterations;
+use shared::review::Attributes;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();

@@ -1,54 +1,37 @@
 //! The prefilter's conditions spare a call only where the Rust rules would find nothing.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use harness::generate::{self, Generator, pods_with_one_fault};
 use pod_security::checks::evaluate;
 use pod_security::pod::Pod;
 use pod_security::policy::{Level, NEWEST_RELEASE};
 use pod_security::{PodSecurityFix, Settings};
+use ravelin_cel::conditions::{self, ConditionMatch};
+use ravelin_cel::{Expression, Inputs, Scope};
 use shared::description::Hook;
 
 use super::*;
 
 /// The condition of one entry.
-struct Condition(cel::IdedExpr, Arc<cel::Env>);
+struct Condition(Expression);
 
 impl Condition {
     fn of(webhook: &impl Webhook, name: &str) -> Self {
         let hooks = prefiltered(webhook).unwrap();
         let hook = hooks.iter().find(|hook| hook.name == name).unwrap();
         let [condition] = &hook.match_conditions[..] else { panic!("{hook:?}") };
-        let environment = Arc::new(cel::Env::stdlib());
-        Self(environment.parser().parse(&condition.expression).unwrap(), environment)
+        Self(Scope::default().compile(&condition.expression).unwrap())
     }
 
     /// Whether it is false of a new `pod`. An error spares no call on an entry that fails closed.
     fn spares(&self, pod: &Value) -> bool {
-        let mut context = cel::Context::with_env(Arc::clone(&self.1));
-        context.add_variable_from_value("object", to_cel(pod));
-        context.add_variable_from_value("request", to_cel(&json!({"operation": "CREATE"})));
-        matches!(context.resolve(&self.0), Ok(cel::Value::Bool(false)))
+        let request = (&json!({"operation": "CREATE"})).into();
+        let inputs = Inputs { object: pod.into(), request, ..Inputs::default() };
+        conditions::evaluate([&self.0], &inputs) == ConditionMatch::Excluded
     }
 }
 
 fn prefiltered(webhook: &impl Webhook) -> Option<Vec<Hook>> {
     webhook.prefilter(webhook.describe().hooks())
-}
-
-fn to_cel(value: &Value) -> cel::Value {
-    match value {
-        Value::Null => cel::Value::Null,
-        Value::Bool(value) => (*value).into(),
-        Value::Number(number) => number.as_i64().unwrap().into(),
-        Value::String(text) => text.clone().into(),
-        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| (key.clone(), to_cel(value)));
-            fields.collect::<HashMap<_, _>>().into()
-        }
-    }
 }
 
 /// The entries that refuse at each level.

@@ -1,16 +1,16 @@
-//! The fields of a request that hooks and their conditions see beside the objects.
+//! The fields of a request that webhooks and expressions see beside the objects.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use shared::Request;
-use shared::review::{GroupVersionKind, GroupVersionResource};
+
+use super::request::{GroupVersionKind, GroupVersionResource, Request};
 
 /// A request without its uid and objects. What an apiserver leaves out when empty is left out.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Attributes<'a> {
+pub struct Attributes<'a> {
     kind: Value,
     resource: Value,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -44,7 +44,8 @@ struct User<'a> {
 }
 
 impl<'a> Attributes<'a> {
-    pub(crate) fn of(request: &'a Request) -> Self {
+    /// The attributes of `request`.
+    pub fn of(request: &'a Request) -> Self {
         let kind = |GroupVersionKind { group, version, kind }: &_| json!({"group": group, "version": version, "kind": kind});
         let resource = |GroupVersionResource { group, version, resource }: &_| json!({"group": group, "version": version, "resource": resource});
         let user = &request.user_info;
@@ -70,7 +71,8 @@ impl<'a> Attributes<'a> {
         }
     }
 
-    pub(crate) fn make_dry_run(&mut self) {
+    /// Makes them those of a dry run.
+    pub fn make_dry_run(&mut self) {
         self.dry_run = true;
         if let Some(options) = self.options.as_object_mut() {
             options.insert("dryRun".to_owned(), json!(["All"]));
