@@ -14,7 +14,16 @@ pub struct CompileError {
     pub reason: String,
 }
 
+/// The reason for which an expression that names `authorizer` is refused.
+pub(crate) const NO_AUTHORIZER: &str =
+    "authorizer is not supported: only an apiserver can answer it";
+
 impl CompileError {
+    /// Whether the expression names `authorizer`, and is valid up to there.
+    pub fn needs_authorizer(&self) -> bool {
+        self.reason == NO_AUTHORIZER
+    }
+
     pub(crate) fn at(source: &str, offset: usize, reason: impl Into<String>) -> Self {
         let lines = source[..offset].split('\n');
         let column = lines.clone().next_back().unwrap_or_default().chars().count() + 1;

@@ -7,7 +7,7 @@ mod paths;
 use cel::IdedExpr;
 use cel::common::ast::{EntryExpr, Expr, ListExpr, LiteralValue, MapExpr};
 
-use crate::error::CompileError;
+use crate::error::{CompileError, NO_AUTHORIZER};
 use crate::inputs::Input;
 use crate::parse::{self, MAX_NESTING, TOO_DEEP};
 use crate::tree::{Expression, Item, Node, Variable};
@@ -132,9 +132,7 @@ impl<'a> Compiler<'a> {
     fn undeclared(&mut self, name: &'a str) -> CompileError {
         self.words.push(name.split('.').next().unwrap_or(name));
         self.error(match name {
-            "authorizer" => {
-                "authorizer is not supported: only an apiserver can answer it".to_owned()
-            }
+            "authorizer" => NO_AUTHORIZER.to_owned(),
             "params" => "undeclared reference to 'params': there is no paramKind".to_owned(),
             _ => format!("undeclared reference to '{name}'"),
         })
