@@ -113,6 +113,11 @@ impl Downstream {
             && critical::may_see(&self.rules, request)
     }
 
+    /// Whether a condition is left to the cluster, which can decide it only for a whole entry.
+    pub(crate) fn needs_own_entry(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.compiled().is_none())
+    }
+
     /// Whether calling the hook does something that a stranger must not be able to bring about.
     pub(crate) fn has_outside_effects(&self) -> bool {
         matches!(self.address, Address::Url { token_secret: Some(_), .. })

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use ravelin_cel::conditions::ConditionMatch;
 use shared::Request;
 use shared::description::Stage;
 use shared::metrics::{Metric, Sample};
 
-use crate::conditions::ConditionMatch;
 use crate::hook::Downstream;
 
 static DURATION: Metric = Metric::seconds(
@@ -135,7 +135,7 @@ impl<'a> Series<'a> {
         let labels = [self.name, self.stage, "webhook", self.operation];
         let mut samples = vec![CONDITION_DURATION.sample(&labels, elapsed.as_secs_f64())];
         match result {
-            ConditionMatch::Matched => {}
+            ConditionMatch::Matched | ConditionMatch::Unknown(_) => {}
             ConditionMatch::Excluded => samples.push(CONDITION_EXCLUSIONS.once(&labels)),
             ConditionMatch::Failed(_) => samples.push(CONDITION_ERRORS.once(&labels)),
         }

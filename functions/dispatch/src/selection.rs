@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use ravelin_cel::Inputs;
+use ravelin_cel::conditions::ConditionMatch;
 use serde_json::value::RawValue;
 use shared::cluster::ClusterError;
 use shared::description::Hook;
@@ -10,7 +12,7 @@ use shared::matching::RequestLabels;
 use shared::quote::Quoted;
 use shared::{Context, Failure, Request, Status};
 
-use crate::conditions::{self, Bindings, ConditionErrors, ConditionMatch};
+use crate::conditions;
 use crate::hook::Downstream;
 use crate::metrics::Series;
 use crate::results::{VerdictBuilder, record_match_error};
@@ -21,7 +23,7 @@ pub(crate) struct Selection<'a> {
     labels: RequestLabels<'a>,
     patched: Option<Box<RawValue>>,
     /// Holds `None` if the objects cannot be parsed.
-    bindings: OnceLock<Option<Bindings>>,
+    inputs: OnceLock<Option<Inputs>>,
 }
 
 impl<'a> Selection<'a> {
@@ -32,7 +34,7 @@ impl<'a> Selection<'a> {
         entry: Option<&'a Hook>,
     ) -> Self {
         let labels = RequestLabels::new(request, entry.map(|entry| &entry.namespace_selector));
-        Self { request, context, labels, patched: None, bindings: OnceLock::new() }
+        Self { request, context, labels, patched: None, inputs: OnceLock::new() }
     }
 
     /// The object, as patched so far.
@@ -42,7 +44,7 @@ impl<'a> Selection<'a> {
 
     pub(crate) fn replace_object(&mut self, object: Box<RawValue>) {
         self.labels.replace_object(&object);
-        (self.patched, self.bindings) = (Some(object), OnceLock::new());
+        (self.patched, self.inputs) = (Some(object), OnceLock::new());
     }
 
     /// Whether to call `hook`. If that cannot be told, `verdict` may get a refusal.
@@ -66,7 +68,7 @@ impl<'a> Selection<'a> {
             }
         }
         match self.match_conditions(hook, verdict).await {
-            ConditionMatch::Matched => true,
+            ConditionMatch::Matched | ConditionMatch::Unknown(_) => true,
             ConditionMatch::Excluded => false,
             ConditionMatch::Failed(errors) => {
                 let refusal = hook.fail_closed.then(|| self.forbidden(&errors));
@@ -81,24 +83,24 @@ impl<'a> Selection<'a> {
         hook: &Downstream,
         verdict: &mut VerdictBuilder<'_>,
     ) -> ConditionMatch {
-        if hook.conditions.is_empty() {
+        if hook.conditions.iter().all(|condition| condition.compiled().is_none()) {
             return ConditionMatch::Matched;
         }
-        // Nothing limits the cost of conditions. Once a review has waited, `serve` moves it off the
+        // Conditions may take millions of steps. Once a review has waited, `serve` moves it off the
         // thread that serves connections.
         tokio::task::yield_now().await;
         let start = Instant::now();
-        let result = match self.bindings.get_or_init(|| Bindings::new(self.request, self.object()))
-        {
-            Some(bindings) => conditions::evaluate(&hook.conditions, bindings),
-            // The hook gets the object as it came, so whoever wrote it cannot have the hook skipped.
-            None => ConditionMatch::Matched,
-        };
+        let result =
+            match self.inputs.get_or_init(|| conditions::inputs(self.request, self.object())) {
+                Some(inputs) => conditions::evaluate(&hook.conditions, inputs),
+                // The hook gets the object as it came, so whoever wrote it cannot have the hook skipped.
+                None => ConditionMatch::Matched,
+            };
         verdict.count(Series::of(hook, self.request).conditions(start.elapsed(), &result));
         result
     }
 
-    fn forbidden(&self, cause: &ConditionErrors) -> Status {
+    fn forbidden(&self, cause: &str) -> Status {
         let Request { resource, name, .. } = self.request;
         let kind = format!("{}.{}", resource.resource, resource.group);
         let named = if name.is_empty() { String::new() } else { format!(" {}", Quoted(name)) };

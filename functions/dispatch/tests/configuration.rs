@@ -130,34 +130,16 @@ fn a_bad_hook_is_refused_by_name_and_line_without_its_url() {
             "must be In,",
         ),
         (
-            cel("quantity('1') == 1"),
-            12,
-            "matchConditions[0].expression",
-            "the CEL function quantity is not supported",
-        ),
-        (
-            cel("[1].all(x, x.isSorted())"),
-            12,
-            "matchConditions[0].expression",
-            "the CEL function isSorted is not",
-        ),
-        (
-            cel("sets.contains([1], [1])"),
-            12,
-            "matchConditions[0].expression",
-            "the CEL function sets.contains is not",
-        ),
-        (
-            cel("authorizer.group('').check('a').allowed()"),
-            12,
-            "matchConditions[0].expression",
-            "the CEL function authorizer.group is not",
-        ),
-        (
             cel("objet.kind == 'a'"),
             12,
             "matchConditions[0].expression",
-            "the CEL variable objet is not",
+            "is not valid CEL at 1:1: undeclared reference to 'objet'",
+        ),
+        (
+            cel("object.kind.matches('a(?=b)')"),
+            12,
+            "matchConditions[0].expression",
+            "is not valid CEL at 1:13: error parsing regexp",
         ),
         (cel("object.kind =="), 12, "matchConditions[0].expression", "is not valid CEL at 1:"),
     ] {

@@ -244,8 +244,9 @@ impl Entry {
         let compile = |(index, written): (usize, &MatchCondition)| {
             let at = |field| format!("matchConditions[{index}].{field}");
             require(!written.name.is_empty(), &at("name"), "is required")?;
-            Condition::compile(&written.expression)
-                .map_err(|error| InvalidField::new(&at("expression"), error))
+            Condition::compile(&written.expression).map_err(|error| {
+                InvalidField::new(&at("expression"), format!("is not valid CEL {error}"))
+            })
         };
         self.match_conditions.iter().enumerate().map(compile).collect()
     }

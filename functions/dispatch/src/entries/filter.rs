@@ -80,7 +80,7 @@ fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
     }
     // An error in a condition falls to the entry's policy, and may refuse only what the hook would.
     if !entry.fail_closed || (hook.fail_closed && !has_own_namespaces) {
-        terms.extend(hook.conditions.iter().map(|condition| condition.expression.clone()));
+        terms.extend(hook.conditions.iter().map(|condition| condition.source().to_owned()));
     }
     terms
 }

@@ -34,7 +34,8 @@ fn validators(hooks: &[Downstream]) -> Vec<Vec<usize>> {
 }
 
 fn are_registered_alike(a: &Downstream, b: &Downstream) -> bool {
-    a.fail_closed == b.fail_closed
+    !(a.needs_own_entry() || b.needs_own_entry())
+        && a.fail_closed == b.fail_closed
         && a.exact_versions == b.exact_versions
         && [(a, b), (b, a)].iter().all(|(a, b)| a.rules.iter().all(|rule| b.rules.contains(rule)))
         && a.namespace_selector == b.namespace_selector
@@ -64,7 +65,7 @@ fn chain(hooks: &[Downstream], shadow: bool) -> Vec<Vec<usize>> {
 }
 
 fn can_share_a_review(a: &Downstream, b: &Downstream) -> bool {
-    !needs_conversion(a, b) && !needs_conversion(b, a)
+    [(a, b), (b, a)].iter().all(|(a, b)| !a.needs_own_entry() && !needs_conversion(a, b))
 }
 
 /// Whether `other` takes a resource of `hook`'s in a version that would be converted for `hook`.

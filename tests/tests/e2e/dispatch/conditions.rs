@@ -1,10 +1,13 @@
 //! CEL here and in an apiserver.
 
 use harness::webhooks::{Call, Webhooks, configuration, rule};
-use harness::{Endpoint, Review, generate};
+use harness::{Endpoint, Review, generate, scratch};
 use serde_json::{Value, json};
 
-use super::{VALIDATE, cluster, ignoring, replace_webhooks, section, serve, with};
+use super::{
+    VALIDATE, cluster, config, config_map, deploy, ignoring, paths, replace_webhooks, section,
+    serve, with,
+};
 
 /// Each is true, false or an error for the pod below.
 const EXPRESSIONS: &[&str] = &[
@@ -48,6 +51,16 @@ const EXPRESSIONS: &[&str] = &[
     "duration('90s') > duration('1m') && timestamp('2024-02-29T00:00:00Z').getMonth() == 1",
     "optional.of(1).value() == 1 && '%d'.format([1]) == '1'",
     "int(object.metadata.name) == 1",
+    r"'zoë'.matches(r'^\w+$') || '٣'.matches(r'\d') || '\u00a0'.matches(r'\s')",
+    r"object.metadata.name.matches(r'^[\w-.]+$') && '{{a.'.matches(r'^{{\Qa.\E$')",
+    "quantity('1Gi').isGreaterThan(quantity('1G')) && sets.contains([1, 2], [1])",
+    "object.metadata.labels.all(key, value, value == 'web') && [1, 2].indexOf(2) == 1",
+    "strings.quote('a') == '\"a\"' && 'Aba'.lowerAscii().lastIndexOf('a') == 2",
+    "optional.none().or(optional.ofNonZeroValue(0)).orValue(1) == int(dyn(uint(double('1'))))",
+    "matches(string(bytes('a')), 'a') && bool('true') && type(null) == null_type",
+    "[timestamp('2024-02-29T01:02:03Z')].all(t, t.getDate() + t.getDayOfMonth() \
+     + t.getDayOfWeek() + t.getDayOfYear() + t.getFullYear() + t.getHours() + t.getMinutes() \
+     + t.getSeconds() + t.getMilliseconds() == 2150)",
 ];
 
 #[test]
@@ -88,4 +101,35 @@ fn expressions_hold_fail_or_err_as_in_an_apiserver() {
     let found = EXPRESSIONS.iter().zip(expected.iter().zip(outcomes(&webhooks.take_calls())));
     let different: Vec<_> = found.filter(|(_, (theirs, ours))| *theirs != ours).collect();
     assert!(different.is_empty(), "(expression, (apiserver, Ravelin)): {different:#?}");
+}
+
+#[test]
+fn the_cluster_decides_a_condition_that_asks_the_authorizer() {
+    let (cluster, webhooks) = (cluster(), Webhooks::start(Call::allow));
+    let conditions = [
+        ("exempt", "!authorizer.group('example.com').resource('policies').check('skip').allowed()"),
+        ("named", "request.name != 'other'"),
+    ]
+    .map(|(name, expression)| json!({"name": name, "expression": expression}));
+    let guarded = with(webhooks.entry("b"), json!({"matchConditions": conditions}));
+    let hooks = [webhooks.entry("a"), guarded, webhooks.entry("c")];
+    let user = cluster.user(&scratch::unique("author"));
+    cluster.grant(
+        &user,
+        &json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create"]}]),
+    );
+    let _server = deploy(&cluster, &config(&section(&hooks, &hooks)));
+
+    for (api, name, called) in [
+        (cluster.api_as(&user), "settings", "a b c a b c"),
+        (cluster.api_as(&user), "other", "a c a c"),
+        (cluster.api(), "settings", "a c a c"),
+    ] {
+        api.post("/api/v1/namespaces/default/configmaps?dryRun=All", &config_map(name)).success();
+        let mut calls = webhooks.take_calls();
+        // The second half are the validators, which have no order.
+        let mutators = calls.len() / 2;
+        calls[mutators..].sort_by_key(|call| call.path.clone());
+        assert_eq!(paths(&calls), called, "{name}");
+    }
 }

@@ -1,14 +1,12 @@
 //! What the two endpoints send and answer.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use harness::connection::on_wire;
 use harness::endpoint::Request;
 use harness::environment::config_file;
 use harness::support::dispatch::*;
 use harness::webhooks::{Answer, Call, Webhooks, configuration, dispatch_section, rule};
-use harness::{Emulator, Endpoint, Environment, Review, procfs, programs, wait};
+use harness::{Emulator, Endpoint, Environment, Review, programs, wait};
 use serde_json::json;
 
 use crate::support::{assert_allowed, assert_mentions, text};
@@ -194,6 +192,18 @@ fn a_false_condition_outweighs_an_error_which_otherwise_falls_to_the_policy() {
     }
 }
 
+/// The apiserver of the other tests refuses it in a new expression.
+#[test]
+fn a_condition_may_use_the_lists_extension() {
+    let webhooks = Webhooks::start(Call::allow);
+    let expression =
+        "lists.range(3).reverse().slice(0, 2).sort() == [[1], [2, 2]].flatten().distinct()";
+    let conditions = json!({"matchConditions": [{"name": "only", "expression": expression}]});
+    let server = serve(&section(&[with(webhooks.entry("a"), conditions)], &[]));
+    assert_allowed(&server.review(VALIDATE, &creation()));
+    assert_eq!(paths(&webhooks.take_calls()), "a");
+}
+
 #[test]
 fn v1beta1_hooks_have_their_own_defaults() {
     let webhooks = Webhooks::start(|_| Answer::Reset);
@@ -252,24 +262,6 @@ fn a_mutator_that_needs_another_version_fails_aloud() {
         r#""equivalent.example.com": a dispatcher cannot convert"#,
     );
     assert_eq!(paths(&webhooks.take_calls()), "");
-}
-
-#[test]
-fn a_costly_expression_does_not_stop_serve() {
-    let expression = "object.data.all(a, object.data.all(b, object.data.all(c, true)))";
-    let fields = json!({
-        "rules": [rule(&["CREATE"], "", &["configmaps"])],
-        "matchConditions": [{"name": "costly", "expression": expression}],
-    });
-    let server = serve(&section(&[with(Webhooks::start(Call::allow).entry("a"), fields)], &[]));
-    let mut object = config_map("large");
-    object["data"] = (0..2000).map(|key| (key.to_string(), "")).collect();
-
-    let cpu_time = || procfs::cpu_time(server.process().id());
-    let (idle, mut connection) = (cpu_time(), server.connect());
-    connection.write(&on_wire(&Request::review(VALIDATE, &Review::create("shop", object))));
-    wait::until("the expression is under way", || cpu_time() > idle + Duration::from_millis(500));
-    assert_eq!(server.get("/healthz").status, 200);
 }
 
 #[test]
