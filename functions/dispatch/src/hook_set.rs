@@ -50,7 +50,8 @@ impl HookSet {
         description = services.fold(description, Description::posts_to);
         let warnings = self.entries.iter().flat_map(|entry| {
             let hooks: Vec<_> = entry.members.iter().map(|&index| &self.hooks[index]).collect();
-            entries::outage::warnings(&hooks)
+            let shortened = entry.is_shortened.then(|| entries::outage::shortened(&hooks));
+            entries::outage::warnings(&hooks).into_iter().chain(shortened.flatten())
         });
         let ca_bundles = self.hooks.iter().filter_map(|hook| {
             let Address::Url { trust, .. } = &hook.address else { return None };
@@ -82,7 +83,7 @@ impl HookSet {
         let is_due =
             |hook: &&Downstream| hook.stage == Stage::Validating || hook.shadow || !is_for_shadows;
         match self.entries.iter().find(|entry| Some(&*entry.hook.name) == context.entry()) {
-            Some(Entry { hook, members }) => CalledEntry {
+            Some(Entry { hook, members, .. }) => CalledEntry {
                 entry: Some(hook),
                 hooks: members.iter().map(|&index| &self.hooks[index]).collect(),
             },

@@ -357,3 +357,27 @@ fn the_chain_is_cut_only_where_the_apiserver_has_to_convert() {
     let hooks = [("a.io", "v1", again), ("a.io", "v1", ""), ("a.io", "v2", "")];
     assert_eq!(entries(&hooks), [true, false, false]);
 }
+
+#[test]
+fn a_condition_that_is_too_long_gives_up_its_last_terms_with_a_warning() {
+    let described = |count| {
+        let hook = |index| {
+            let expression = format!("request.name != '{}{index}'", "x".repeat(1000));
+            format!(
+                "objectSelector: {{matchLabels: {{team: t{index}}}}}\n\
+                 matchConditions: [{{name: a, expression: \"{expression}\"}}]"
+            )
+        };
+        let hooks: Vec<_> = (0..count).map(hook).collect();
+        let description = describe("Mutating", &Vec::from_iter(hooks.iter().map(|it| &**it)), "");
+        let expression = &description.hooks()[0].match_conditions[0].expression;
+        assert!(expression.len() <= 100_000 && expression.contains("\"t7\""));
+        (expression.contains("request.name"), description.warnings().join("\n"))
+    };
+    assert_eq!(described(50), (true, String::new()));
+    let (has_conditions, warning) = described(100);
+    assert!(
+        !has_conditions && warning.contains("are too long for one match condition"),
+        "{warning}"
+    );
+}

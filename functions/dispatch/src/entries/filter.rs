@@ -14,14 +14,19 @@ use crate::proxy_calls;
 /// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
 const MAX_SEPARATE: usize = 62;
 
-/// An apiserver refuses an expression of over 100,000 characters, and takes seconds to check one
-/// that comes near that.
-const MAX_COMBINED_BYTES: usize = 20_000;
+/// An apiserver refuses an expression of more characters than this.
+const MAX_COMBINED_BYTES: usize = 100_000;
 
 const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
 
+pub(super) struct Filter {
+    pub(super) conditions: Vec<MatchCondition>,
+    /// Whether terms were given up for their length, so that more requests pass.
+    pub(super) is_shortened: bool,
+}
+
 /// Conditions that hold unless it is certain that none of `hooks` is for the request.
-pub(super) fn conditions(hooks: &[&Downstream], entry: &Hook) -> Vec<MatchCondition> {
+pub(super) fn of(hooks: &[&Downstream], entry: &Hook) -> Filter {
     let mut each: Vec<_> = hooks.iter().map(|hook| terms(hook, entry)).collect();
     let mut common = each.first().cloned().unwrap_or_default();
     common.retain(|term| each.iter().all(|terms| terms.contains(term)));
@@ -30,13 +35,19 @@ pub(super) fn conditions(hooks: &[&Downstream], entry: &Hook) -> Vec<MatchCondit
 
     // Terms are given up from the last on. Each that goes lets more requests reach the dispatcher.
     let most_terms = each.iter().map(Vec::len).max().unwrap_or_default();
-    let mut candidates =
-        (1..=most_terms).rev().map_while(|kept| any_hook(hooks, entry, &each, kept));
-    common.extend(candidates.find(|it| it.len() <= MAX_COMBINED_BYTES || hooks.len() == 1));
+    let mut is_shortened = false;
+    for combined in (1..=most_terms).rev().map_while(|kept| any_hook(hooks, entry, &each, kept)) {
+        // A hook that is alone in its entry may rely on the cluster to decide a condition.
+        if combined.len() <= MAX_COMBINED_BYTES || hooks.len() == 1 {
+            common.push(combined);
+            break;
+        }
+        is_shortened = true;
+    }
 
     let condition =
         |(index, expression)| MatchCondition { name: format!("hooks-{index}"), expression };
-    common.into_iter().enumerate().map(condition).collect()
+    Filter { conditions: common.into_iter().enumerate().map(condition).collect(), is_shortened }
 }
 
 /// That some hook's rules and first `kept` terms hold. `None` if that is true of every request.

@@ -16,6 +16,7 @@ use shared::names::stable_hash;
 use shared::pipeline::timeout_seconds_for;
 
 use crate::hook::Downstream;
+use filter::Filter;
 
 /// What the name of the entry of mutating shadow hooks starts with.
 const SHADOW: &str = "shadow";
@@ -24,14 +25,18 @@ pub(crate) struct Entry {
     pub(crate) hook: Hook,
     /// The positions of the hooks that run under the entry.
     pub(crate) members: Vec<usize>,
+    /// Whether its conditions leave out, for their length, some of what its hooks ask for.
+    pub(crate) is_shortened: bool,
 }
 
 pub(crate) fn derive(hooks: &[Downstream], stage: Stage) -> Vec<Entry> {
     let entry = |members: Vec<usize>| {
         let own: Vec<_> = members.iter().map(|&index| &hooks[index]).collect();
         let mut hook = covering(&own, stage);
+        let Filter { conditions, is_shortened } = filter::of(&own, &hook);
+        hook.match_conditions = conditions;
         hook.name = name(&hook, &own, hooks);
-        Entry { hook, members }
+        Entry { hook, members, is_shortened }
     };
     groups::of(hooks, stage).into_iter().map(entry).collect()
 }
@@ -52,7 +57,6 @@ fn covering(hooks: &[&Downstream], stage: Stage) -> Hook {
     entry.exact_versions = hooks.iter().all(|hook| hook.exact_versions);
     entry.namespace_selector = selectors::covering(hooks.iter().map(|h| &h.namespace_selector));
     entry.object_selector = selectors::covering(hooks.iter().map(|hook| &hook.object_selector));
-    entry.match_conditions = filter::conditions(hooks, &entry);
     entry.timeout_seconds = timeout_seconds_for(longest_wait(hooks, stage));
     // A second review cannot be told from a first, so every hook has to allow reinvocation.
     entry.reinvoke = hooks.iter().all(|hook| hook.reinvoke && !hook.shadow);

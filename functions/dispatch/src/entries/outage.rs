@@ -29,6 +29,17 @@ pub(crate) fn warnings(hooks: &[&Downstream]) -> Vec<String> {
     open.into_iter().filter_map(warning).collect()
 }
 
+/// The warning for an entry whose conditions had to be shortened, if it fails closed.
+pub(crate) fn shortened(hooks: &[&Downstream]) -> Option<String> {
+    let first_closed = Quoted(&hooks.iter().find(|hook| hook.fail_closed)?.name);
+    Some(format!(
+        "the selectors and conditions of the {} webhooks that share an entry with {first_closed} \
+         are too long for one match condition, so an outage of Ravelin also refuses some requests \
+         that they exclude",
+        hooks.len(),
+    ))
+}
+
 /// Whether `closed` is certainly for every request that `open` takes by `rule`.
 fn covers(closed: &Downstream, open: &Downstream, rule: &RuleWithOperations) -> bool {
     let selects =

@@ -72,8 +72,8 @@ fn two_hundred_hooks_with_selectors_and_conditions_of_their_own_are_registered()
         });
         with(webhooks.entry(&format!("h{index}")), fields)
     };
-    // The larger number gives up the combined condition, and the smaller has the longest one.
-    for count in [200, 24] {
+    // With 120 hooks the combined condition is nearly as long as an apiserver allows.
+    for count in [200, 120] {
         let hooks: Vec<_> = (0..count).map(hook).collect();
         let _server = deploy(&cluster, &config(&section(&[], &hooks)));
         for (name, called) in [("settings", "h17"), ("not-17", "")] {
