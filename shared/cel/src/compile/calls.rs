@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 
-use super::{Compiled, Compiler};
+use super::compiler::{Compiled, Compiler};
 use crate::cost::{Budget, Meter};
 use crate::library::{self, Function};
 use crate::regex::Pattern;
@@ -16,14 +16,6 @@ const CONVERSIONS: [&str; 9] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "uint"];
 /// The second argument of these, counting the receiver, is a regular expression.
 const REGEX_FUNCTIONS: [&str; 3] = ["matches", "find", "findAll"];
-
-/// Whether a call can stand upon another without brackets around it. `&&` and `||` make one row.
-pub(super) fn counts_as_operator(call: &CallExpr) -> bool {
-    let name = call.func_name.as_str();
-    let is_function = name.starts_with(|it: char| it.is_ascii_alphabetic());
-    let is_logical = [operators::LOGICAL_AND, operators::LOGICAL_OR].contains(&name);
-    call.target.is_some() || !is_function && !is_logical
-}
 
 impl<'a> Compiler<'a> {
     pub(super) fn call(&mut self, call: &'a CallExpr) -> Compiled {

@@ -3,7 +3,7 @@
 use cel::IdedExpr;
 use cel::common::ast::{ComprehensionExpr, Expr, operators};
 
-use super::{Compiled, Compiler};
+use super::compiler::{Compiled, Compiler};
 use crate::tree::{Loop, LoopKind, Node};
 
 impl<'a> Compiler<'a> {

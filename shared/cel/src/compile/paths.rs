@@ -2,7 +2,7 @@
 
 use cel::IdedExpr;
 
-use super::{Compiled, Compiler, type_named};
+use super::compiler::{Compiled, Compiler, type_named};
 use crate::tree::{Item, Node, Path};
 use crate::value::Value;
 

@@ -1,6 +1,6 @@
 //! Evaluates the macros that iterate.
 
-use super::{Evaluation, decide};
+use super::evaluation::{Evaluation, decide};
 use crate::error::{Error, Result};
 use crate::library::{no_overload, plain_text, sorted_by_keys};
 use crate::tree::{Loop, LoopKind};

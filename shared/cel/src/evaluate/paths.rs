@@ -1,6 +1,6 @@
 //! Evaluates selections and indexes.
 
-use super::{Evaluation, known};
+use super::evaluation::{Evaluation, known};
 use crate::error::{Error, Result};
 use crate::library::plain_text;
 use crate::tree::{Node, Path};

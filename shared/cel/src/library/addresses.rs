@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::{Function, function, method, taking};
+use super::function::{Function, function, method, taking};
 use crate::error::{Error, NO_OVERLOAD};
 use crate::types::address::{cidr, ip};
 use crate::value::Value::{Cidr, Int, Ip, String as Text};

@@ -1,7 +1,7 @@
 //! `int()`, `string()` and their like.
 
+use super::function::{Function, function, operator};
 use super::text::scalar_text;
-use super::{Function, function, operator};
 use crate::compare::as_double;
 use crate::cost::Meter;
 use crate::error::{Error, OVERFLOW, Result, UNSIGNED_OVERFLOW};

@@ -2,8 +2,8 @@
 
 use shared::quote::Quoted;
 
+use super::function::{Function, method, taking};
 use super::text::{double_text, scalar_text, split_exponent};
-use super::{Function, method, taking};
 use crate::cost::Meter;
 use crate::error::{Error, Result};
 use crate::value::Value::{self, Bool, Bytes, Double, Int, List, Map, String as Text, Uint};

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::function::{Function, function, method, taking};
 use super::operators::add;
-use super::{Function, function, method, taking};
 use crate::compare::{is_ordered, order, position};
 use crate::cost::Meter;
 use crate::error::{Error, NO_OVERLOAD, Result};

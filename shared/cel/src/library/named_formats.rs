@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 
-use super::{Function, function, method, taking};
+use super::function::{Function, function, method, taking};
 use crate::types::{Timestamp, Url};
 use crate::value::Value::{self, Format, String as Text};
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use cel::common::ast::operators::*;
 
-use super::{Function, method, not_for_operand, operator};
+use super::function::{Function, method, not_for_operand, operator};
 use crate::compare::{equal, is_ordered, order, position};
 use crate::cost::Meter;
 use crate::error::{Error, NO_OVERLOAD, OVERFLOW, Result, UNSIGNED_OVERFLOW};
@@ -30,7 +30,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     operator(MODULO, &[2], modulo),
     operator(NEGATE, &[1], negate),
     operator("size", &[1], size),
-    Function { reads_text: false, ..method("size", &[1], size) },
+    method("size", &[1], size).charging_itself(),
 ];
 
 fn equals(operands: &[Value], meter: &mut Meter) -> Result<Value> {

@@ -1,7 +1,7 @@
 //! Optional values. `or`, `orValue` and the macros are in the evaluator, as they are lazy.
 
+use super::function::{Function, method, operator, taking};
 use super::text::plain_text;
-use super::{Function, method, operator, taking};
 use crate::cost::Meter;
 use crate::error::{Error, Result};
 use crate::value::Value::{self, *};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Function, function, method, taking};
+use super::function::{Function, function, method, taking};
 use crate::error::{Error, Result};
 use crate::types;
 use crate::value::Value::{self, Double, Int, Quantity, String as Text};

@@ -2,8 +2,8 @@
 
 use regex_automata::meta::Regex;
 
+use super::function::{Function, function, method, not_for_operand};
 use super::strings::{limit, list_of};
-use super::{Function, function, method, not_for_operand};
 use crate::cost::Meter;
 use crate::error::{Error, NO_OVERLOAD, Result};
 use crate::value::Value::{self, Pattern, String as Text};

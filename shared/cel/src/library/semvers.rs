@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Function, function, method, taking};
+use super::function::{Function, function, method, taking};
 use crate::cost::Meter;
 use crate::error::{Error, Result};
 use crate::types;

@@ -1,20 +1,16 @@
 //! Strings. Sizes and offsets count code points.
 
+use super::function::{Function, function, method, taking};
 use super::text::plain_text;
-use super::{Function, function, method, taking};
 use crate::cost::Meter;
 use crate::error::{Error, NO_OVERLOAD, Result};
 use crate::value::Value::{self, Int, List, String as Text};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function {
-        reads_text: false,
-        ..method("startsWith", &[2], |it, meter| has_end(it, meter, |a, b| a.starts_with(b)))
-    },
-    Function {
-        reads_text: false,
-        ..method("endsWith", &[2], |it, meter| has_end(it, meter, |a, b| a.ends_with(b)))
-    },
+    method("startsWith", &[2], |it, meter| has_end(it, meter, |a, b| a.starts_with(b)))
+        .charging_itself(),
+    method("endsWith", &[2], |it, meter| has_end(it, meter, |a, b| a.ends_with(b)))
+        .charging_itself(),
     method("contains", &[2], |it, _| {
         two_strings(it).map(|(text, part)| text.contains(part).into())
     }),

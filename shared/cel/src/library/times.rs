@@ -2,7 +2,7 @@
 
 use jiff::civil::DateTime;
 
-use super::{Function, method, taking};
+use super::function::{Function, method, taking};
 use crate::error::{Error, Result};
 use crate::types::duration::{HOUR, MILLISECOND, MINUTE, SECOND};
 use crate::value::Value::{self, Duration, Int, String as Text, Timestamp};

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use shared::quote::Quoted;
 
-use super::split_digits;
+use super::number::split_digits;
 
 const NETWORK_ERROR: &str = "network address parse error during conversion from string";
 

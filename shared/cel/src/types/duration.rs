@@ -1,6 +1,6 @@
 //! Durations as Go writes them, such as `1h30m`.
 
-use super::{split_digits, split_sign};
+use super::number::{split_digits, split_sign};
 
 pub(crate) const MILLISECOND: i64 = 1_000_000;
 pub(crate) const SECOND: i64 = 1000 * MILLISECOND;

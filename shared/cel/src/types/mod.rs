@@ -2,6 +2,7 @@
 
 pub(crate) mod address;
 pub(crate) mod duration;
+mod number;
 mod quantity;
 mod semver;
 mod timestamp;
@@ -11,13 +12,3 @@ pub use quantity::Quantity;
 pub use semver::Semver;
 pub use timestamp::Timestamp;
 pub use url::Url;
-
-/// Splits the digits off the start of `text`.
-fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-}
-
-/// Splits a `+` or `-` off the start of `text`, and says whether it was a `-`.
-fn split_sign(text: &str) -> (bool, &str) {
-    (text.starts_with('-'), text.strip_prefix(['+', '-']).unwrap_or(text))
-}

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{split_digits, split_sign};
+use super::number::{split_digits, split_sign};
 use crate::error::Result;
 
 const BAD_FORMAT: &str =

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use shared::quote::Quoted;
 
-use super::split_digits;
+use super::number::split_digits;
 use crate::error::Result;
 
 /// A version without its build metadata, which no comparison looks at.

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use shared::quote::Quoted;
 
 use super::duration::SECOND;
-use super::split_digits;
+use super::number::split_digits;
 use crate::error::{Error, Result};
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);

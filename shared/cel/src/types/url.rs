@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use shared::quote::Quoted;
 
-use super::{address, split_digits};
+use super::address;
+use super::number::split_digits;
 
 /// What Go escapes in a path.
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
