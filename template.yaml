@@ -15,6 +15,7 @@ Parameters:
   DispatchMutate: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy dispatch-mutate}
   GameServerPod: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy game-server-pod}
   GameServerSet: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy game-server-set}
+  Policies: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy policies}
   ImagePin: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy image-pin}
   ImagePolicy: {Type: String, AllowedValues: ["true", "false"], Default: "false", Description: Deploy image-policy}
 
@@ -188,6 +189,9 @@ Conditions:
   GameServerSetOn: !Equals [!Ref GameServerSet, "true"]
   GameServerSetPublic: !And [!Condition GameServerSetOn, !Condition Public]
   GameServerSetPrivate: !And [!Condition GameServerSetOn, !Condition Private]
+  PoliciesOn: !Equals [!Ref Policies, "true"]
+  PoliciesPublic: !And [!Condition PoliciesOn, !Condition Public]
+  PoliciesPrivate: !And [!Condition PoliciesOn, !Condition Private]
   ImagePinOn: !Equals [!Ref ImagePin, "true"]
   ImagePinPublic: !And [!Condition ImagePinOn, !Condition Public]
   ImagePinPrivate: !And [!Condition ImagePinOn, !Condition Private]
@@ -223,7 +227,7 @@ Globals:
     Environment:
       Variables:
         RAVELIN_CONFIG: /opt/ravelin.yaml
-        RAVELIN_SECTIONS: "podSecurity,fluentPVC,controllerMesh,dispatch,gameServers,images"
+        RAVELIN_SECTIONS: "podSecurity,fluentPVC,controllerMesh,dispatch,gameServers,policies,images"
         RAVELIN_KUBECONFIG_SECRET: !Sub ${AWS::StackName}/kubeconfig/{cluster}
         RAVELIN_EXPOSURE: !If [Private, private, internet]
         RAVELIN_METRICS_NAMESPACE: !Sub Ravelin/${AWS::StackName}
@@ -387,6 +391,18 @@ Resources:
                     - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
                     - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:GameServerSetFunction/invocations
             - !Ref AWS::NoValue
+          /policies/validate/{proxy+}: !If
+            - PoliciesOn
+            - post:
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  uri: !If
+                    - Private
+                    - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PoliciesFunctionAliaslive}/invocations
+                    - arn:aws:apigateway:local:lambda:path/2015-03-31/functions/arn:aws:lambda:local:0:function:PoliciesFunction/invocations
+            - !Ref AWS::NoValue
           /images/pin/{proxy+}: !If
             - ImagePinOn
             - post:
@@ -521,6 +537,17 @@ Resources:
                   httpMethod: POST
                   payloadFormatVersion: "2.0"
                   uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${GameServerSetFunctionAliaslive}/invocations
+            - !Ref AWS::NoValue
+          /policies/validate/{proxy+}: !If
+            - PoliciesOn
+            - post:
+                parameters: [{name: proxy+, in: path, required: true}]
+                responses: {}
+                x-amazon-apigateway-integration:
+                  type: aws_proxy
+                  httpMethod: POST
+                  payloadFormatVersion: "2.0"
+                  uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${PoliciesFunctionAliaslive}/invocations
             - !Ref AWS::NoValue
           /images/pin/{proxy+}: !If
             - ImagePinOn
@@ -705,6 +732,7 @@ Resources:
         DispatchMutate: !Ref DispatchMutate
         GameServerPod: !Ref GameServerPod
         GameServerSet: !Ref GameServerSet
+        Policies: !Ref Policies
         ImagePin: !Ref ImagePin
         ImagePolicy: !Ref ImagePolicy
 
@@ -741,6 +769,7 @@ Resources:
             - !If [DispatchMutateOn, [!Ref DispatchMutateFunction.Version, !If [Private, !Ref DispatchMutateFunctionReviewPermissionlive, !Ref DispatchMutateFunctionReviewPermission]], []]
             - !If [GameServerPodOn, [!Ref GameServerPodFunction.Version, !If [Private, !Ref GameServerPodFunctionReviewPermissionlive, !Ref GameServerPodFunctionReviewPermission]], []]
             - !If [GameServerSetOn, [!Ref GameServerSetFunction.Version, !If [Private, !Ref GameServerSetFunctionReviewPermissionlive, !Ref GameServerSetFunctionReviewPermission]], []]
+            - !If [PoliciesOn, [!Ref PoliciesFunction.Version, !If [Private, !Ref PoliciesFunctionReviewPermissionlive, !Ref PoliciesFunctionReviewPermission]], []]
             - !If [ImagePinOn, [!Ref ImagePinFunction.Version, !If [Private, !Ref ImagePinFunctionReviewPermissionlive, !Ref ImagePinFunctionReviewPermission]], []]
             - !If [ImagePolicyOn, [!Ref ImagePolicyFunction.Version, !If [Private, !Ref ImagePolicyFunctionReviewPermissionlive, !Ref ImagePolicyFunctionReviewPermission]], []]
 
@@ -1463,6 +1492,61 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/validate-v1alpha1-gss/*
 
+  # policies
+
+  PoliciesLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  PoliciesRole:
+    Type: AWS::IAM::Role
+    DependsOn: ConfigurationCheck
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: endpoint
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt PoliciesLogs.Arn}
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/kubeconfig/*
+              - !If [HasLookupRoles, {Effect: Allow, Action: sts:AssumeRole, Resource: !Ref LookupRoleArns}, !Ref AWS::NoValue]
+
+  PoliciesFunction:
+    Type: AWS::Serverless::Function
+    Condition: PoliciesOn
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: scripts/sam-build, BuildProperties: {Binary: policies, Switch: !Ref Policies}}
+    Properties:
+      Role: !GetAtt PoliciesRole.Arn
+      LoggingConfig: {LogGroup: !Ref PoliciesLogs}
+      AutoPublishAliasAllProperties: true
+      ReservedConcurrentExecutions: !If [Reserved, !Ref ReservedConcurrency, !Ref AWS::NoValue]
+      ProvisionedConcurrencyConfig: !If [Provisioned, {ProvisionedConcurrentExecutions: !Ref ProvisionedConcurrency}, !Ref AWS::NoValue]
+
+  PoliciesFunctionReviewPermission:
+    Type: AWS::Lambda::Permission
+    Condition: PoliciesPublic
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PoliciesFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/policies/validate/*
+
+  PoliciesFunctionReviewPermissionlive:
+    Type: AWS::Lambda::Permission
+    Condition: PoliciesPrivate
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PoliciesFunctionAliaslive
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${RestApi}/*/POST/policies/validate/*
+
   # image-pin
 
   ImagePinLogs:
@@ -1621,6 +1705,8 @@ Outputs:
     Value: !GetAtt GameServerPodRole.Arn
   GameServerSetLookupRole:
     Value: !GetAtt GameServerSetRole.Arn
+  PoliciesLookupRole:
+    Value: !GetAtt PoliciesRole.Arn
   ImagePinLookupRole:
     Value: !GetAtt ImagePinRole.Arn
   ImagePolicyLookupRole:

@@ -16,6 +16,7 @@ mod editors;
 mod eks_arn;
 mod exit;
 mod file;
+mod findings;
 mod ineffective;
 mod internal;
 mod interruption;

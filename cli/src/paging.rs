@@ -67,6 +67,10 @@ impl<T> Page<T> {
 }
 
 impl Unreadable {
+    pub fn new(what: &str, cause: impl Into<anyhow::Error>) -> Self {
+        Self { what: what.to_owned(), cause: cause.into() }
+    }
+
     /// Whether the apiserver said that the user may not list it.
     pub fn is_forbidden(&self) -> bool {
         matches!(self.cause.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403)
@@ -94,7 +98,31 @@ pub async fn each<T: DeserializeOwned>(
         }
         Ok(())
     };
-    read.await.map_err(|cause| Unreadable { what: what.to_owned(), cause })
+    read.await.map_err(|cause: anyhow::Error| Unreadable::new(what, cause))
+}
+
+/// Reads the one object at `path`, which errors call `what`.
+pub async fn one<T: DeserializeOwned>(
+    client: &kube::Client,
+    path: &str,
+    what: &str,
+) -> Result<T, Unreadable> {
+    let request =
+        http::Request::get(path).body(Vec::new()).map_err(|it| Unreadable::new(what, it))?;
+    request_with_retries(client, request, CALL_TIMEOUT)
+        .await
+        .map_err(|it| Unreadable::new(what, it))
+}
+
+/// Hands every namespace, or just one, to `visit`. `only` is a DNS label.
+pub async fn each_namespace<T: DeserializeOwned>(
+    client: &kube::Client,
+    only: Option<&str>,
+    mut visit: impl FnMut(T) -> anyhow::Result<()>,
+) -> Result<(), Unreadable> {
+    let Some(name) = only else { return each(client, NAMESPACES, "namespaces", visit).await };
+    let namespace = one(client, &format!("{NAMESPACES}/{name}"), "namespaces").await?;
+    visit(namespace).map_err(|cause| Unreadable::new("namespaces", cause))
 }
 
 /// The labels of every namespace, or of just one.
@@ -103,18 +131,10 @@ pub async fn namespaces(
     only: Option<&str>,
 ) -> Result<BTreeMap<String, StringMap>, Unreadable> {
     let mut found = BTreeMap::new();
-    let mut add = |Namespace { metadata }| {
+    let add = |Namespace { metadata }| {
         found.insert(metadata.name, metadata.labels.0);
         Ok(())
     };
-    if let Some(name) = only {
-        let read = async {
-            let request = Request::new(NAMESPACES).get(name, &Default::default())?;
-            add(request_with_retries(client, request, CALL_TIMEOUT).await?)
-        };
-        read.await.map_err(|cause| Unreadable { what: "namespaces".to_owned(), cause })?;
-    } else {
-        each(client, NAMESPACES, "namespaces", add).await?;
-    }
+    each_namespace(client, only, add).await?;
     Ok(found)
 }

@@ -25,6 +25,7 @@ pub struct Context<'a> {
     deadline: Instant,
     may_write: bool,
     entry: Option<&'a str>,
+    is_for_report: bool,
 }
 
 crate::view! {
@@ -56,7 +57,21 @@ impl<'a> Context<'a> {
         deadline: Instant,
         entry: Option<&'a str>,
     ) -> Self {
-        Self { cluster, deadline, may_write: true, entry }
+        Self { cluster, deadline, may_write: true, entry, is_for_report: false }
+    }
+
+    /// Access for a command's report, as if under `entry`.
+    #[cfg(feature = "unstable")]
+    pub fn for_report(cluster: &'a dyn Cluster, deadline: Instant, entry: Option<&'a str>) -> Self {
+        Self { is_for_report: true, ..Self::for_entry(cluster, deadline, entry) }
+    }
+
+    /// Whether `check` or `scan` asks an endpoint that [lists its
+    /// findings](crate::description::Description::listing_findings). No user is known then, and no
+    /// apiserver has applied a selector.
+    #[cfg(feature = "unstable")]
+    pub fn is_for_report(&self) -> bool {
+        self.is_for_report
     }
 
     /// The name of the [`Hook`](crate::description::Hook) that the apiserver is calling, for an

@@ -44,6 +44,7 @@ mod context;
 pub mod description;
 mod endpoint;
 mod failure;
+mod finding;
 mod instances;
 pub mod lambda;
 #[doc(hidden)]
@@ -141,4 +142,5 @@ pub use review::{Request, Status};
 pub use verdict::Verdict;
 pub use webhook::{Answer, Webhook};
 unstable_use!(endpoint::{Endpoint, Instance});
+unstable_use!(finding::Finding);
 unstable_use!(instances::Instances);

@@ -16,6 +16,18 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_part)
 }
 
+/// A key that an apiserver takes for an audit annotation. One that is too long keeps its end, after
+/// a digest of the whole.
+pub fn audit_key(key: String) -> String {
+    const MAX_LENGTH: usize = 63;
+    if key.len() <= MAX_LENGTH {
+        return key;
+    }
+    let digest = format!("{:08x}", stable_hash(&key) >> 32);
+    let start = key.ceil_char_boundary(key.len() - (MAX_LENGTH - digest.len() - 1));
+    format!("{digest}-{}", &key[start..])
+}
+
 /// The group and the version of an `apiVersion`. The core group is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))

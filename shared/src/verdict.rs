@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::finding::Finding;
 use crate::metrics::Sample;
 use crate::{Failure, Status};
 
@@ -26,6 +27,8 @@ pub struct Verdict {
     pub(crate) would_deny: Option<String>,
     /// The exceptions that excused something.
     pub(crate) exceptions: Vec<String>,
+    /// What is said in place of a denial, if a command asks for its report.
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl Verdict {
@@ -40,6 +43,7 @@ impl Verdict {
             samples: Vec::new(),
             would_deny: None,
             exceptions: Vec::new(),
+            findings: Vec::new(),
         }
     }
 
@@ -71,6 +75,18 @@ impl Verdict {
     #[cfg(feature = "unstable")]
     pub fn samples_mut(&mut self) -> &mut Vec<Sample> {
         &mut self.samples
+    }
+
+    /// What is said in place of a denial, [for a report](crate::Context::is_for_report).
+    #[cfg(feature = "unstable")]
+    pub fn findings_mut(&mut self) -> &mut Vec<Finding> {
+        &mut self.findings
+    }
+
+    /// The exceptions that excused something.
+    #[cfg(feature = "unstable")]
+    pub fn exceptions(&self) -> &[String] {
+        &self.exceptions
     }
 
     /// Records the exceptions that excused something: in the audit log, our log and the metrics.

@@ -42,6 +42,16 @@ impl Kind {
         Self { name, api_version, plural, template }
     }
 
+    /// The kind that owns the pods of this one, such as `Job` for `CronJob`.
+    pub fn pod_controller(&self) -> Option<&'static str> {
+        match self.name {
+            "Deployment" => Some("ReplicaSet"),
+            "CronJob" => Some("Job"),
+            "Pod" | "PodTemplate" => None,
+            own => Some(own),
+        }
+    }
+
     /// The API group, which is empty for the core group.
     pub fn group(&self) -> &'static str {
         split_api_version(self.api_version).0

@@ -1,23 +1,25 @@
 //! The configured webhooks other than Pod Security, run as an apiserver runs a dry run.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::Value;
 use shared::description::{Hook, Stage};
-use shared::matching::rule_matches;
-use shared::names::split_api_version;
+use shared::matching::{rule_matches, rule_matches_in_any_version};
 use shared::selector::{self, NAME_LABEL};
 use shared::view::{StringMap, Strings};
 use shared::{Context, Instance, Request, Webhook};
 use tokio::time::Instant;
 
-use super::store::{Lookups, Store, plural_of};
+use super::created::{self, Owner};
+use super::kinds::plural_of;
+use super::store::{Lookups, Store};
+use crate::findings::{self, Findings, REVIEW_TIMEOUT};
 use crate::workload;
 
-const REVIEW_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub struct Chain(Vec<Instance>);
+pub struct Chain {
+    called: Vec<Instance>,
+    /// The validators that list their findings, and so do not end the chain.
+    listing: Vec<Instance>,
+}
 
 /// An object as the endpoints have left it so far, and what they said.
 #[derive(Default)]
@@ -28,6 +30,9 @@ pub struct Admission {
     pub not_run: Vec<(&'static str, String)>,
     /// The endpoint that refused the object, and its words.
     pub denial: Option<(&'static str, String)>,
+    pub findings: Findings,
+    /// Whether those were made without the defaults that an apiserver would add.
+    pub is_undefaulted: bool,
 }
 
 /// What is created, and where.
@@ -38,6 +43,8 @@ pub struct Creation<'a> {
     pub namespace: &'a str,
     pub namespace_labels: &'a StringMap,
     pub store: &'a Store,
+    /// Set for the pod of a workload.
+    pub owner: Option<Owner<'a>>,
 }
 
 #[derive(PartialEq)]
@@ -53,21 +60,35 @@ impl Chain {
         instances.retain(|instance| instance.endpoint.name != pod_security::PodSecurity::NAME);
         // An apiserver goes by the names of the webhook configurations.
         instances.sort_by_key(|instance| instance.endpoint.name);
-        Self(instances)
+        let is_listing = |it: &Instance| it.description.lists_findings() && it.runs_offline();
+        let (listing, called) = instances.into_iter().partition(is_listing);
+        Self { called, listing }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        findings::notes(&self.listing)
     }
 
     /// Whether an endpoint that runs offline may be called for a new object of this kind.
-    pub fn has_rule_for(&self, api_version: &str, kind: &str) -> bool {
-        let offline = self.0.iter().filter(|instance| instance.runs_offline());
+    pub fn has_rule_for(&self, api_version: &str, kind: &str, namespace: &str) -> bool {
+        let offline = self.called.iter().filter(|instance| instance.runs_offline());
         let mut rules = offline.flat_map(|it| it.description.hooks()).flat_map(|hook| &hook.rules);
-        // Offline, every kind but Namespace is taken to be namespaced.
-        let request = request(api_version, kind, "any");
+        let request = request(api_version, kind, namespace);
         rules.any(|rule| rule_matches(rule, &request))
+            || self.listing_for(&request).next().is_some()
+    }
+
+    /// They compare versions themselves, to say so if they cannot convert.
+    fn listing_for(&self, request: &Request) -> impl Iterator<Item = &Instance> {
+        self.listing.iter().filter(|instance| {
+            let mut rules = instance.description.hooks().iter().flat_map(|hook| &hook.rules);
+            rules.any(|rule| rule_matches_in_any_version(rule, request))
+        })
     }
 
     /// Goes on with `admission`, which for a pod may hold what was said of its workload.
     pub async fn run(&self, mut admission: Admission, creation: Creation<'_>) -> Admission {
-        let stage = |stage| self.0.iter().filter(move |it| it.endpoint.stage == stage);
+        let stage = |stage| self.called.iter().filter(move |it| it.endpoint.stage == stage);
         let mut called = Vec::new();
         for instance in stage(Stage::Mutating) {
             if admission.call(instance, creation, |_| true).await == Call::Allowed {
@@ -82,10 +103,32 @@ impl Chain {
         if creation.is_pod() {
             workload::prepare_for_validation(&mut admission.object);
         }
+        if admission.denial.is_none() {
+            self.list_findings(&mut admission, creation).await;
+        }
         for instance in stage(Stage::Validating) {
             admission.call(instance, creation, |_| true).await;
         }
         admission
+    }
+
+    async fn list_findings(&self, admission: &mut Admission, creation: Creation<'_>) {
+        let request = request(creation.api_version, creation.kind, creation.namespace);
+        let instances: Vec<_> = self.listing_for(&request).collect();
+        if instances.is_empty() || !admission.object.is_object() {
+            return;
+        }
+        let mut object = admission.object.clone();
+        // The items of a typed list may leave these out.
+        (object["apiVersion"], object["kind"]) =
+            (creation.api_version.into(), creation.kind.into());
+        admission.is_undefaulted |=
+            !created::complete(&mut object, creation.namespace, creation.owner);
+        let (request, lookups) =
+            (findings::as_real_creation(request, &object), Lookups::new(creation.store));
+        for instance in instances {
+            admission.findings.ask(instance, &request, &lookups, None).await;
+        }
     }
 }
 
@@ -154,21 +197,13 @@ impl Admission {
         let mut namespace_labels = creation.namespace_labels.clone();
         namespace_labels.insert(NAME_LABEL.to_owned(), creation.namespace.to_owned());
         hook.rules.iter().any(|rule| rule_matches(rule, request))
-            && selector::matches(&hook.namespace_selector, &namespace_labels)
+            && (creation.namespace.is_empty()
+                || selector::matches(&hook.namespace_selector, &namespace_labels))
             && selector::matches(&hook.object_selector, &labels)
     }
 }
 
 /// The request that creates an object of this kind, without the object and its name.
 fn request(api_version: &str, kind: &str, namespace: &str) -> Request {
-    let (group, version) = split_api_version(api_version);
-    let mut request = Request::default();
-    request.uid = "ravelin-check".to_owned();
-    request.operation = shared::review::Operation::Create;
-    request.dry_run = true;
-    (request.kind.group, request.kind.version) = (group.to_owned(), version.to_owned());
-    (request.resource.group, request.resource.version) = (group.to_owned(), version.to_owned());
-    (request.kind.kind, request.resource.resource) = (kind.to_owned(), plural_of(kind));
-    request.namespace = namespace.to_owned();
-    request
+    findings::creation(api_version, kind, plural_of(kind), namespace)
 }

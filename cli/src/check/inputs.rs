@@ -13,6 +13,7 @@ use shared::yaml::{self, Node};
 use super::chain::Chain;
 use super::fields;
 use super::files::{self, Source};
+use super::kinds::is_cluster_scoped;
 use super::report::{Problem, Severity};
 use super::store::Store;
 use crate::workload::{KINDS, Kind};
@@ -38,7 +39,7 @@ pub struct Manifest {
     pub file: Rc<str>,
     pub api_version: String,
     pub kind: String,
-    /// As in a review: a Namespace has its own name here.
+    /// As in a review: a Namespace has its own name here, and another cluster-scoped object none.
     pub namespace: String,
     pub name: String,
     pub node: Node,
@@ -122,7 +123,8 @@ impl Reader<'_> {
         let line = Some(node.nearest(["kind"]).line());
         let name = text(node, &["metadata", "name"]).unwrap_or_default();
         let is_namespace = (group, kind) == ("", "Namespace");
-        let is_judged = self.chain.has_rule_for(api_version, kind);
+        let namespace = if is_cluster_scoped(group, kind) { "" } else { namespace };
+        let is_judged = self.chain.has_rule_for(api_version, kind, namespace);
         if is_judged {
             let namespace = if is_namespace { name } else { namespace };
             self.inputs.others.push(self.manifest(node, (api_version, kind), namespace));

@@ -1,9 +1,11 @@
 //! `ravelin check`: a cluster's verdict on manifests, without the cluster.
 
 mod chain;
+mod created;
 mod fields;
 mod files;
 mod inputs;
+mod kinds;
 mod report;
 mod store;
 mod verdict;
@@ -68,7 +70,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     }
     problems.sort();
     problems.dedup();
-    let report = Report { notes: checker.notes(&workloads), results, problems, skipped };
+    let report = Report { notes: checker.notes(&workloads, &results), results, problems, skipped };
     output::raw(&args.output.render(&report))?;
 
     let errors = report.errors().count();

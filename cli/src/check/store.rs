@@ -5,12 +5,13 @@ use std::sync::Mutex;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
 use shared::cluster::{Call, Cluster, ClusterError, Resource};
 use shared::quote::Quoted;
 use shared::view::StringMap;
 use shared::yaml::Node;
+
+use super::kinds::plural_of;
 
 #[derive(Default)]
 pub struct Store {
@@ -35,6 +36,15 @@ impl Store {
         self.labels.get(namespace)
     }
 
+    /// Makes a Namespace's manifest what a cluster would hold once all the inputs are applied.
+    fn complete(&self, namespace: &mut Value) {
+        let name = namespace["metadata"]["name"].as_str();
+        if let Some(labels) = name.and_then(|name| self.labels(name)) {
+            namespace["metadata"]["labels"] = json!(labels);
+        }
+        shared::defaults::apply(namespace);
+    }
+
     fn find(
         &self,
         resource: Resource,
@@ -49,15 +59,6 @@ impl Store {
             .filter(move |(key, _)| namespace.is_none_or(|namespace| key.1 == namespace))
             .map(|(_, node)| node)
     }
-}
-
-/// Offline there is no discovery, so a resource's name is guessed from its kind.
-pub fn plural_of(kind: &str) -> String {
-    // kube reads the letter before a final y, and overflows if there is none.
-    if kind.len() < 2 {
-        return kind.to_lowercase() + "s";
-    }
-    ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
 }
 
 /// One review's lookups, which remember what the inputs lacked.
@@ -92,6 +93,9 @@ impl<'a> Lookups<'a> {
         }
         let found = self.store.find(call.resource, call.namespace, call.name);
         let mut found: Vec<_> = found.map(Node::to_value).collect();
+        if call.resource == Resource::NAMESPACES {
+            found.iter_mut().for_each(|namespace| self.store.complete(namespace));
+        }
         let name = call.name.map(|name| format!(" {}", Quoted(name))).unwrap_or_default();
         let place = call.namespace.map(|it| format!(" in {}", Quoted(it))).unwrap_or_default();
         let what = format!("{}{name}{place}", call.resource);

@@ -13,6 +13,7 @@ use shared::view::StringMap;
 use shared::yaml::Node;
 
 use super::chain::{Admission, Chain, Creation};
+use super::created::Owner;
 use super::fields;
 use super::inputs::{Manifest, Workload};
 use super::report::{Outcome, Problem, Severity, Violation};
@@ -36,15 +37,19 @@ impl Checker {
         let (manifest, pod) = (&workload.manifest, read_pod(workload, problems)?);
         let creation = self.creation(manifest);
         let mut admission = Admission::of(pod);
-        if !creation.is_pod() && self.chain.has_rule_for(creation.api_version, creation.kind) {
+        if !creation.is_pod()
+            && self.chain.has_rule_for(creation.api_version, creation.kind, creation.namespace)
+        {
             admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
             let pod = crate::workload::pod(workload.kind, admission.object.take());
             admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
         }
-        let as_pod = Creation { api_version: "v1", kind: "Pod", ..creation };
+        let owner =
+            (!creation.is_pod()).then_some(Owner { kind: workload.kind, name: &manifest.name });
+        let as_pod = Creation { api_version: "v1", kind: "Pod", owner, ..creation };
         let mut admission = self.chain.run(admission, as_pod).await;
 
-        let pod = admission.object.take();
+        let (pod, findings) = (admission.object.take(), std::mem::take(&mut admission.findings));
         let mut outcome =
             outcome(manifest, admission, Outcome { is_workload: true, ..Outcome::default() });
         if outcome.allowed {
@@ -56,14 +61,17 @@ impl Checker {
                 }
             }
         }
+        outcome.add(findings);
         Some(outcome)
     }
 
     /// The endpoints' verdict on an object that holds no pod.
     pub async fn check_other(&self, manifest: &Manifest) -> Outcome {
         let admission = Admission::of(manifest.node.to_value());
-        let admission = self.chain.run(admission, self.creation(manifest)).await;
+        let mut admission = self.chain.run(admission, self.creation(manifest)).await;
+        let findings = std::mem::take(&mut admission.findings);
         let mut outcome = outcome(manifest, admission, Outcome::default());
+        outcome.add(findings);
         if manifest.kind == "Namespace" {
             outcome.namespace.clear();
         }
@@ -74,7 +82,7 @@ impl Checker {
         static UNLABELLED: StringMap = StringMap::new();
         let Manifest { api_version, kind, namespace, .. } = manifest;
         let namespace_labels = self.store.labels(namespace).unwrap_or(&UNLABELLED);
-        Creation { api_version, kind, namespace, namespace_labels, store: &self.store }
+        Creation { api_version, kind, namespace, namespace_labels, store: &self.store, owner: None }
     }
 
     /// `--level` asks for a verdict at that level, whatever the configuration would let pass.
@@ -137,7 +145,7 @@ impl Checker {
     }
 
     /// What the verdicts had to assume.
-    pub fn notes(&self, workloads: &[Workload]) -> Vec<String> {
+    pub fn notes(&self, workloads: &[Workload], results: &[Outcome]) -> Vec<String> {
         let by_namespace = workloads.iter().filter(|_| self.fixed.is_none());
         let namespaces: BTreeSet<_> =
             by_namespace.map(|workload| &workload.manifest.namespace).collect();
@@ -145,7 +153,14 @@ impl Checker {
         let note = |name: &String| {
             format!("Namespace {} is not among the inputs, and counts as unlabelled", Quoted(name))
         };
-        unknown.map(note).collect()
+        let undefaulted: BTreeSet<_> =
+            results.iter().filter(|it| it.is_undefaulted).map(|it| &it.kind).collect();
+        let undefaulted = undefaulted.into_iter().map(|kind| {
+            format!(
+                "{kind} is judged as it is written, without the defaults that a cluster would add"
+            )
+        });
+        unknown.map(note).chain(undefaulted).chain(self.chain.notes()).collect()
     }
 }
 
@@ -186,6 +201,7 @@ fn outcome(manifest: &Manifest, admission: Admission, rest: Outcome) -> Outcome 
         namespace: manifest.namespace.clone(),
         name: manifest.name.clone(),
         allowed: true,
+        is_undefaulted: admission.is_undefaulted,
         warnings: admission.warnings,
         not_run: admission.not_run.iter().map(|(name, why)| format!("{name}: {why}")).collect(),
         ..rest
@@ -205,8 +221,8 @@ fn describe(violation: &checks::Violation, workload: &Workload) -> Violation {
     }
     let wording = violation.wording();
     Violation {
-        check: violation.control(),
-        reason: wording.reason,
+        check: violation.control().into(),
+        reason: wording.reason.into(),
         detail: wording.detail,
         line: lines.into_iter().flatten().next().unwrap_or(workload.manifest.node.line()),
         remedy,

@@ -3,19 +3,23 @@
 mod exceptions;
 mod progress;
 mod report;
+mod resources;
+mod stored;
 mod survey;
 
 use anyhow::ensure;
 use catalog::Catalog;
 use pod_security::Settings;
 use pod_security::policy::{Level, Version};
+use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::options::{Common, dns_label};
 use crate::output::{self, count};
 use crate::paging;
-use crate::workload::{KINDS, Kind};
+use crate::workload::KINDS;
 use progress::Progress;
+use stored::StoredObjects;
 use survey::Survey;
 
 #[derive(clap::Args)]
@@ -55,7 +59,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     for kind in KINDS.iter().filter(|kind| kind.name != "PodTemplate") {
         let plural = kind.plural;
         let mut progress = Progress::new(plural);
-        let path = collection(kind, plural, only);
+        let path = resources::collection(kind.api_version, plural, only);
         let read = paging::each(&client, &path, plural, |json: Box<RawValue>| {
             progress.step();
             survey.add(kind, json.get())
@@ -74,9 +78,19 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
         return Ok(output::raw(&exceptions::render(&survey, args.level))?);
     }
     let rows = report::rows(&survey, args.level);
-    output::raw(&match args.output {
-        Format::Text => report::text(&rows),
-        Format::Json => output::json(&serde_json::json!({"namespaces": rows})),
+    let mut instances = catalog.instances(cluster)?;
+    instances.retain(|instance| instance.description.lists_findings());
+    let stored = match instances.is_empty() {
+        true => None,
+        false => Some(StoredObjects::judge(&client, &instances, only, &survey).await?),
+    };
+    output::raw(&match (args.output, &stored) {
+        (Format::Text, None) => report::text(&rows),
+        (Format::Text, Some(stored)) => report::text(&rows) + &stored.text(),
+        (Format::Json, None) => output::json(&json!({"namespaces": rows})),
+        (Format::Json, Some(stored)) => {
+            output::json(&json!({"namespaces": rows, "objects": stored}))
+        }
     })?;
     let at_risk = rows.iter().filter(|row| row.is_at_risk()).count();
     let level = if settings.only_warns() { "their level" } else { "the level in force" };
@@ -85,11 +99,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
         "{} with void exceptions, or with workloads that fail {level}",
         count(at_risk, "namespace"),
     );
+    let failing = stored.map_or(0, |stored| stored.failing());
+    ensure!(failing == 0, "{} would be refused if created again", count(failing, "object"));
     Ok(())
-}
-
-fn collection(kind: &Kind, plural: &str, namespace: Option<&str>) -> String {
-    let root = if kind.api_version.contains('/') { "apis" } else { "api" };
-    let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
-    format!("/{root}/{}/{scope}{plural}", kind.api_version)
 }

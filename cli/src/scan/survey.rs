@@ -93,6 +93,15 @@ impl<'a> Survey<'a> {
         Self { settings, namespaces, version, now: SystemTime::now(), phrases: HashSet::new() }
     }
 
+    /// The workload that `object` counts as, or else the object itself, as `Kind/name`.
+    pub fn owner_of(&self, kind: &str, object: &Value) -> String {
+        let text = |key| object["metadata"][key].as_str().unwrap_or_default();
+        let controller = controller_of(object).filter(|_| kind == "Pod");
+        let nearest = controller.unwrap_or_else(|| format!("{kind}/{}", text("name")));
+        let parent = self.namespaces.get(text("namespace")).and_then(|it| it.parents.get(&nearest));
+        parent.map_or(nearest, ToString::to_string)
+    }
+
     pub fn add(&mut self, kind: &Kind, json: &str) -> anyhow::Result<()> {
         let object: Value = serde_json::from_str(json)?;
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -102,11 +111,7 @@ impl<'a> Survey<'a> {
         let Some(namespace) = self.namespaces.get_mut(&name) else { return Ok(()) };
 
         let own = format!("{}/{}", kind.name, text(&metadata["name"]));
-        let mut owners = metadata["ownerReferences"].as_array().into_iter().flatten();
-        let controller = owners.find(|owner| owner["controller"] == true);
-        let controller =
-            controller.map(|it| format!("{}/{}", text(&it["kind"]), text(&it["name"])));
-        let owner = match (kind.name, controller) {
+        let owner = match (kind.name, controller_of(&object)) {
             // Their templates are copies of their owner's, of today or of the past.
             ("ReplicaSet" | "Job", Some(parent)) => {
                 namespace.parents.insert(own, parent.into());
@@ -151,6 +156,13 @@ impl<'a> Survey<'a> {
         }
         Ok(())
     }
+}
+
+/// As `Kind/name`.
+fn controller_of(object: &Value) -> Option<String> {
+    let mut owners = object["metadata"]["ownerReferences"].as_array()?.iter();
+    let controller = owners.find(|owner| owner["controller"] == true)?;
+    Some(format!("{}/{}", controller["kind"].as_str()?, controller["name"].as_str()?))
 }
 
 /// A level is enforced on new pods, which the fix sees and which have no debugging containers.

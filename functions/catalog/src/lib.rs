@@ -34,6 +34,7 @@ impl Catalog {
             .with::<dispatch::DispatchMutate>()
             .with::<game_servers::GameServerPod>()
             .with::<game_servers::GameServerSet>()
+            .with::<policies::Policies>()
             .with::<images::ImagePin>()
             .with::<images::ImagePolicy>()
     }

@@ -10,8 +10,8 @@ use shared::description::{LabelSelector, RuleWithOperations, Stage};
 use shared::matching;
 
 use crate::conditions::Condition;
+use crate::proxy_calls;
 use crate::transport::{ServiceTarget, Target, Trust};
-use crate::{critical, proxy_calls};
 
 /// A hook, as one cluster calls it.
 pub(crate) struct Downstream {
@@ -97,7 +97,7 @@ impl Downstream {
             request.request_resource.as_ref().is_some_and(|r| *r != request.resource);
         !(self.exact_versions && is_converted)
             && self.rules.iter().any(|rule| matching::rule_matches(rule, request))
-            && critical::may_see(&self.rules, request)
+            && matching::critical::may_see(self.rules.iter(), request)
     }
 
     /// Whether an apiserver would convert the request for this hook.
@@ -110,7 +110,7 @@ impl Downstream {
             && !request.resource.group.is_empty()
             && !self.rules_match(request)
             && self.rules.iter().any(|rule| matching::rule_matches_in_any_version(rule, request))
-            && critical::may_see(&self.rules, request)
+            && matching::critical::may_see(self.rules.iter(), request)
     }
 
     /// Whether a condition is left to the cluster, which can decide it only for a whole entry.

@@ -7,7 +7,6 @@
 mod apply;
 mod conditions;
 mod config;
-mod critical;
 mod downstream;
 mod endpoints;
 mod entries;

@@ -71,7 +71,8 @@ impl<'a> Selection<'a> {
             ConditionMatch::Matched | ConditionMatch::Unknown(_) => true,
             ConditionMatch::Excluded => false,
             ConditionMatch::Failed(errors) => {
-                let refusal = hook.fail_closed.then(|| self.forbidden(&errors));
+                let refusal =
+                    hook.fail_closed.then(|| Status::forbidden(self.request, 403, &errors));
                 record_match_error(verdict, hook, "matchConditions", refusal);
                 false
             }
@@ -98,14 +99,6 @@ impl<'a> Selection<'a> {
             };
         verdict.count(Series::of(hook, self.request).conditions(start.elapsed(), &result));
         result
-    }
-
-    fn forbidden(&self, cause: &str) -> Status {
-        let Request { resource, name, .. } = self.request;
-        let kind = format!("{}.{}", resource.resource, resource.group);
-        let named = if name.is_empty() { String::new() } else { format!(" {}", Quoted(name)) };
-        let message = format!("{}{named} is forbidden: {cause}", kind.trim_end_matches('.'));
-        Status::new(403, message).about(&resource.resource, name)
     }
 
     fn lookup_failed(&self, error: &ClusterError, verdict: &mut VerdictBuilder) -> Status {

@@ -20,6 +20,13 @@ impl ConfigError {
     pub(crate) fn new(message: String) -> Self {
         Self(message)
     }
+
+    /// The same error, saying which of a file's objects it is in.
+    #[cfg(feature = "unstable")]
+    #[must_use]
+    pub fn with_subject(self, subject: &str) -> Self {
+        Self(format!("{} (in {subject})", self.0))
+    }
 }
 
 #[derive(Debug, Default)]

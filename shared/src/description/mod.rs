@@ -43,6 +43,7 @@ pub struct Description {
     tells_entries_apart: bool,
     shared_entry_name: Option<&'static str>,
     pub(crate) only_warns: bool,
+    lists_findings: bool,
     replaces: Vec<&'static str>,
     upstream_configuration: Option<&'static str>,
     remainders: Vec<Remainder>,
@@ -131,6 +132,22 @@ impl Description {
         let right = Right::new(&["create"], ServicePort::PROXY, Some(service.namespace()));
         self.rights.push(Right { name: Some(service.proxy_name()), ..right });
         self
+    }
+
+    /// Says that for `check` and `scan` this validator applies its own rules and selectors, and
+    /// answers with [findings](crate::Verdict::findings_mut) in place of a denial.
+    pub fn listing_findings(self) -> Self {
+        Self { lists_findings: true, ..self }
+    }
+
+    /// Whether it [lists its findings](Self::listing_findings).
+    pub fn lists_findings(&self) -> bool {
+        self.lists_findings
+    }
+
+    /// Whether its section is `warnOnly`.
+    pub fn only_warns(&self) -> bool {
+        self.only_warns
     }
 
     /// Sets the series that exist, at zero, before the first review.

@@ -104,6 +104,29 @@ impl Request {
         self.viewed.0.clone()?.downcast().ok()
     }
 
+    /// The request's name, or else the object's, which a collection's deletion leaves out of the
+    /// request, or else its `generateName`.
+    #[cfg(feature = "unstable")]
+    pub fn object_name(&self) -> String {
+        crate::view! {
+            struct Object {
+                metadata: Names,
+            }
+
+            struct Names {
+                name: String,
+                generate_name: String,
+            }
+        }
+        if !self.name.is_empty() {
+            return self.name.clone();
+        }
+        let object = self.object.as_ref().or(self.old_object.as_ref());
+        let object = object.and_then(|raw| serde_json::from_str::<Object>(raw.get()).ok());
+        let Names { name, generate_name } = object.unwrap_or_default().metadata;
+        if name.is_empty() { generate_name } else { name }
+    }
+
     /// Whether this creates a pod, rather than a subresource of one or anything else.
     pub fn creates_pod(&self) -> bool {
         self.operation == Operation::Create

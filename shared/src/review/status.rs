@@ -41,6 +41,24 @@ impl Status {
             .with_cause(StatusCause { message: Some(cause.to_owned()), ..Default::default() })
     }
 
+    /// The status with which an apiserver's own admission plugins refuse `request`.
+    #[cfg(feature = "unstable")]
+    pub fn forbidden(request: &super::request::Request, code: u16, cause: &str) -> Self {
+        let resource = request.request_resource.as_ref().unwrap_or(&request.resource);
+        let (kind, name) =
+            (format!("{}.{}", resource.resource, resource.group), request.object_name());
+        let named = if name.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", crate::quote::Quoted(&name))
+        };
+        let message = format!("{}{named} is forbidden: {cause}", kind.trim_end_matches('.'));
+        let mut status = Self::new(code, message).about(&resource.resource, &name);
+        status.details.get_or_insert_default().group =
+            Some(resource.group.clone()).filter(|it| !it.is_empty());
+        status
+    }
+
     /// Names the object that was refused. An empty name is left out.
     #[must_use]
     pub fn about(mut self, kind: &str, name: &str) -> Self {

@@ -157,6 +157,11 @@ pub fn assert_lookup_fails(endpoint: &dyn Endpoint, namespace: &str, timeout: &s
 /// Sends `review`, and returns the one line that its decision left.
 pub fn decision(endpoint: &dyn Endpoint, review: &Review) -> Value {
     endpoint.review(PATH, review);
+    logged_decision(endpoint, review)
+}
+
+/// The one line that the decision on `review`, which was sent, has left.
+pub fn logged_decision(endpoint: &dyn Endpoint, review: &Review) -> Value {
     let mut lines = wait::for_value("the decision is logged", || {
         let mut lines = endpoint.process().logged("decision");
         lines.retain(|line| &line["uid"] == review.uid());

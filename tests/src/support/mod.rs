@@ -5,4 +5,5 @@ pub mod common;
 pub mod dispatch;
 pub mod images;
 pub mod onboard;
+pub mod policies;
 pub mod similar_pods;

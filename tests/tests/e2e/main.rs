@@ -12,6 +12,7 @@ mod images;
 mod injectors;
 mod logs;
 mod pod_security;
+mod policies;
 mod printed_manifests;
 mod rbac;
 mod register;

@@ -15,6 +15,7 @@ mod onboard;
 mod onboard_checks;
 mod own_endpoint;
 mod pod_security;
+mod policies;
 mod schema;
 mod serve;
 mod settings_digest;

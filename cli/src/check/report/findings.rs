@@ -1,8 +1,11 @@
 //! What `check` found.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+
+use crate::findings::Findings;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -38,12 +41,20 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub not_run: Vec<String>,
+    /// The rules that could not be applied offline, each with why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_judged: Vec<String>,
+    #[serde(skip)]
+    pub is_undefaulted: bool,
+    /// Whether some of the violations are not of `policy`.
+    #[serde(skip)]
+    pub has_other_violations: bool,
 }
 
 #[derive(Serialize)]
 pub struct Violation {
-    pub check: &'static str,
-    pub reason: &'static str,
+    pub check: Cow<'static, str>,
+    pub reason: Cow<'static, str>,
     pub detail: String,
     pub line: usize,
     pub remedy: String,
@@ -86,12 +97,35 @@ impl Outcome {
         let noun = if self.is_workload { "workload" } else { &self.kind };
         self.allowed = false;
         self.violations.push(Violation {
-            check: endpoint,
-            reason: endpoint,
+            check: endpoint.into(),
+            reason: endpoint.into(),
             detail: message,
             line: self.line,
             remedy: format!("change the {noun}, or the objects that {endpoint} reads"),
         });
+    }
+
+    /// Adds what the endpoints that list their findings have said.
+    pub fn add(&mut self, findings: Findings) {
+        for refusal in findings.refusals {
+            self.allowed &= refusal.only_warns;
+            self.has_other_violations = true;
+            self.violations.push(Violation {
+                check: refusal.check().into(),
+                reason: refusal.rule.into(),
+                detail: refusal.message,
+                line: self.line,
+                remedy: refusal.remedy,
+            });
+        }
+        self.not_judged = findings.not_judged;
+        self.warnings.extend(findings.warnings);
+        self.exceptions.extend(findings.exceptions);
+    }
+
+    /// Whether nothing refuses it, and something could not be asked.
+    pub(super) fn is_undecided(&self) -> bool {
+        self.allowed && !self.not_judged.is_empty()
     }
 
     pub(super) fn title(&self) -> String {
@@ -102,13 +136,17 @@ impl Outcome {
     pub(super) fn verdict(&self) -> String {
         let verb = if self.allowed { "would be refused without warnOnly" } else { "is refused" };
         let floor = if self.floor { "the floor " } else { "" };
-        self.policy.as_ref().map_or(verb.to_owned(), |policy| format!("{verb} by {floor}{policy}"))
+        let others = if self.has_other_violations { ", among others" } else { "" };
+        self.policy
+            .as_ref()
+            .map_or(verb.to_owned(), |policy| format!("{verb} by {floor}{policy}{others}"))
     }
 
-    /// Its warnings, and what was not run.
+    /// Its warnings, and what was not run or judged.
     pub(super) fn cautions(&self) -> impl Iterator<Item = String> {
         let not_run = self.not_run.iter().map(|what| format!("could not run {what}"));
-        self.warnings.iter().cloned().chain(not_run)
+        let not_judged = self.not_judged.iter().map(|what| format!("not judged by {what}"));
+        self.warnings.iter().cloned().chain(not_run).chain(not_judged)
     }
 }
 

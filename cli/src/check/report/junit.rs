@@ -32,7 +32,13 @@ fn workload(outcome: &Outcome) -> String {
             outcome.file, it.line, it.reason, it.detail, it.remedy
         )
     });
-    let content = if outcome.allowed {
+    let content = if outcome.is_undecided() {
+        let message = escape(&format!("not judged by {}", outcome.not_judged.join("; ")));
+        format!(
+            r#"<skipped message="{message}"/>{}"#,
+            system_out(violations.chain(outcome.cautions()))
+        )
+    } else if outcome.allowed {
         system_out(violations.chain(outcome.cautions()))
     } else {
         let (message, body) =

@@ -14,8 +14,8 @@ const ENCODED_IN_PATH: &AsciiSet =
 pub fn log(report: &Report) -> Value {
     let mut rules = BTreeMap::new();
     let mut results = Vec::new();
-    let mut add = |rule: &'static str, about: &str, level, text: String, location| {
-        rules.entry(rule).or_insert_with(
+    let mut add = |rule: &str, about: &str, level, text: String, location| {
+        rules.entry(rule.to_owned()).or_insert_with(
             || json!({"id": rule, "shortDescription": {"text": about}, "helpUri": STANDARDS}),
         );
         let message = message(&text);
@@ -27,9 +27,9 @@ pub fn log(report: &Report) -> Value {
         let (title, file) = (outcome.title(), &outcome.file);
         let level = if outcome.allowed { Severity::Warning } else { Severity::Error };
         for it in &outcome.violations {
-            let (verdict, reason, detail) = (outcome.verdict(), it.reason, &it.detail);
+            let (verdict, reason, detail) = (outcome.verdict(), &it.reason, &it.detail);
             let text = format!("{title} {verdict}: {reason} ({detail}). Remedy: {}.", it.remedy);
-            add(it.check, reason, level, text, location(file, Some(it.line)));
+            add(&it.check, reason, level, text, location(file, Some(it.line)));
         }
         for caution in outcome.cautions() {
             let (text, place) = (format!("{title}: {caution}"), location(file, Some(outcome.line)));

@@ -22,11 +22,15 @@ pub fn render(report: &Report) -> String {
     }
 
     let (total, refused) = (report.results.len(), report.refused());
+    let undecided = report.results.iter().filter(|it| it.is_undecided()).count();
     let mut summary = format!(
         "{} checked: {} allowed, {refused} refused",
         count(total, report.noun()),
-        total - refused
+        total - refused - undecided
     );
+    if undecided > 0 {
+        summary += &format!(", {undecided} not judged in full");
+    }
     let excused =
         report.results.iter().filter(|it| it.allowed && !it.exceptions.is_empty()).count();
     if excused > 0 {
@@ -44,6 +48,9 @@ pub fn render(report: &Report) -> String {
 
 fn workload(page: &mut Page, outcome: &Outcome) {
     let verdict = match outcome.allowed {
+        true if outcome.violations.is_empty() && outcome.is_undecided() => {
+            (CAUTION, "is not judged in full".to_owned())
+        }
         true if outcome.violations.is_empty() => (GOOD, "is allowed".to_owned()),
         true => (CAUTION, outcome.verdict()),
         false => (BAD, outcome.verdict()),
@@ -53,7 +60,7 @@ fn workload(page: &mut Page, outcome: &Outcome) {
     for violation in &outcome.violations {
         page.line(&[
             (PLAIN, &format!("  {}:{}: ", outcome.file, violation.line)),
-            (BAD, violation.reason),
+            (BAD, &violation.reason),
             (PLAIN, &format!(" ({}) ", violation.detail)),
             (FAINT, &format!("[{}]", violation.check)),
         ]);

@@ -5,9 +5,9 @@ use http::Uri;
 use serde::Deserialize;
 use serde_json::Value;
 use shared::cluster::ServicePort;
+use shared::config::{InvalidField, require};
 use shared::names::{is_dns_label, is_dns_subdomain};
 
-use super::invalid::{InvalidField, require};
 use crate::endpoints;
 use crate::hook::Address;
 use crate::transport::{ServiceTarget, Target, Trust, UrlTarget};

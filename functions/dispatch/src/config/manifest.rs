@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
-use shared::config::{ConfigError, Section};
-use shared::description::{LabelSelector, LabelSelectorRequirement, RuleWithOperations, Stage};
+use shared::config::{ConfigError, InvalidField, Section, require};
+use shared::description::Stage;
+use shared::matching::written::{Rule, Selector};
 use shared::names::is_dns_subdomain;
 use shared::quote::Quoted;
-use shared::view::StringMap;
 
-use super::invalid::{InvalidField, require};
+use super::client_config;
 use super::settings::Settings;
-use super::{client_config, validation};
 use crate::conditions::Condition;
 use crate::downstream::REVIEW_VERSIONS;
 use crate::hook::{Definition, Downstream, SideEffects};
@@ -48,28 +47,6 @@ shared::view! {
         side_effects: Option<SideEffects>,
         admission_review_versions: Vec<String>,
         reinvocation_policy: Option<ReinvocationPolicy>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    struct Rule {
-        operations: Vec<String>,
-        api_groups: Vec<String>,
-        api_versions: Vec<String>,
-        resources: Vec<String>,
-        scope: Option<String>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    struct Selector {
-        match_labels: StringMap,
-        match_expressions: Vec<Requirement>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    struct Requirement {
-        key: String,
-        operator: String,
-        values: Vec<String>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -142,12 +119,21 @@ fn read_object(
         let entry: Entry = written.parse()?;
         let name = entry.name.clone();
         let hook = entry.into_hook(&parent, settings, object.cluster());
-        let hook = hook.and_then(|hook| validation::check(&hook, hooks).map(|()| hook));
+        let hook = hook.and_then(|hook| check_name(&hook, hooks).map(|()| hook));
         hooks.push(hook.map_err(|InvalidField { field, problem }| {
             written.invalid(&field, format!("webhook {}: {problem}", Quoted(&name)))
         })?);
     }
     Ok(())
+}
+
+fn check_name(hook: &Downstream, earlier: &[Downstream]) -> Result<(), InvalidField> {
+    let is_same = |other: &Downstream| {
+        (other.stage, &other.configuration, &other.name)
+            == (hook.stage, &hook.configuration, &hook.name)
+    };
+    let problem = format!("the name is already used in {}", Quoted(&hook.configuration));
+    require(!earlier.iter().any(is_same), "name", &problem)
 }
 
 impl Parent {
@@ -197,6 +183,7 @@ impl Entry {
         let may_be_set = parent.stage == Stage::Mutating || self.reinvocation_policy.is_none();
         require(may_be_set, "reinvocationPolicy", "only a mutating webhook has one")?;
 
+        let read_rule = |(index, rule): (usize, Rule)| rule.read(&format!("rules[{index}]"));
         let definition = Definition {
             review_version: self.review_version()?,
             conditions: self.conditions()?,
@@ -204,10 +191,10 @@ impl Entry {
             configuration: parent.name.clone(),
             stage: parent.stage,
             address,
-            rules: self.rules.into_iter().map(Into::into).collect(),
+            rules: self.rules.into_iter().enumerate().map(read_rule).collect::<Result<_, _>>()?,
             exact_versions: self.match_policy == Some(MatchPolicy::Exact),
-            namespace_selector: self.namespace_selector.into(),
-            object_selector: self.object_selector.into(),
+            namespace_selector: self.namespace_selector.read("namespaceSelector")?,
+            object_selector: self.object_selector.read("objectSelector")?,
             fail_closed: !shadow && self.failure_policy != Some(FailurePolicy::Ignore),
             timeout: Duration::from_secs(timeout),
             side_effects,
@@ -250,38 +237,4 @@ impl Entry {
         };
         self.match_conditions.iter().enumerate().map(compile).collect()
     }
-}
-
-/// Each list is sorted, so that rules which mean the same compare as equal.
-impl From<Rule> for RuleWithOperations {
-    fn from(rule: Rule) -> Self {
-        Self {
-            operations: sorted(rule.operations),
-            api_groups: sorted(rule.api_groups),
-            api_versions: sorted(rule.api_versions),
-            resources: sorted(rule.resources),
-            scope: Some(rule.scope.unwrap_or_else(|| "*".to_owned())),
-        }
-    }
-}
-
-impl From<Selector> for LabelSelector {
-    fn from(Selector { match_labels, match_expressions }: Selector) -> Self {
-        let requirement = |Requirement { key, operator, values }| LabelSelectorRequirement {
-            key,
-            operator,
-            values: sorted(values),
-        };
-        let requirements: Vec<_> = match_expressions.into_iter().map(requirement).collect();
-        Self {
-            match_labels: (!match_labels.is_empty()).then_some(match_labels),
-            match_expressions: (!requirements.is_empty()).then_some(requirements),
-        }
-    }
-}
-
-fn sorted(mut names: Vec<String>) -> Option<Vec<String>> {
-    names.sort();
-    names.dedup();
-    (!names.is_empty()).then_some(names)
 }

@@ -1,10 +1,8 @@
 //! The `dispatch` section, and the webhook configurations that it names.
 
 mod client_config;
-mod invalid;
 mod manifest;
 mod settings;
-mod validation;
 
 use std::sync::Arc;
 

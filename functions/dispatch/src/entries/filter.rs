@@ -3,11 +3,11 @@
 //! It is enough to look at the object as it arrives: if no hook is for that, none can change it.
 
 use serde_json::json;
-use shared::description::{Hook, LabelSelector, MatchCondition, RuleWithOperations};
-use shared::matching::resource_parts;
+use shared::description::{Hook, LabelSelector, MatchCondition};
+use shared::matching::critical::{CRITICAL_RESOURCES, CriticalResource};
+use shared::matching::terms::{IS_NAMESPACE, all, any, rule_term};
 use shared::selector::{Expression, ExpressionExt, NAME_LABEL, expressions};
 
-use crate::critical::{CRITICAL_RESOURCES, CriticalResource};
 use crate::hook::Downstream;
 use crate::proxy_calls;
 
@@ -16,8 +16,6 @@ const MAX_SEPARATE: usize = 62;
 
 /// An apiserver refuses an expression of more characters than this.
 const MAX_COMBINED_BYTES: usize = 100_000;
-
-const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
 
 pub(super) struct Filter {
     pub(super) conditions: Vec<MatchCondition>,
@@ -63,7 +61,8 @@ fn any_hook(
         if !has_own_rules && terms.is_empty() {
             return None;
         }
-        let rules = has_own_rules.then(|| any(hook.rules.iter().map(|rule| rule_term(rule, hook))));
+        let rules = has_own_rules
+            .then(|| any(hook.rules.iter().map(|rule| rule_term(rule, hook.exact_versions))));
         let alternative = all(rules.into_iter().chain(terms.iter().take(kept).cloned()));
         if !alternatives.contains(&alternative) {
             alternatives.push(alternative);
@@ -75,11 +74,9 @@ fn any_hook(
 
 /// What a hook asks for beyond its rules and the entry's selectors.
 fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
-    let is_left_out = |critical: &&CriticalResource| {
-        entry.rules.iter().any(|rule| critical.is_reached_by(rule))
-            && !critical.is_named_by(&hook.rules)
-    };
-    let mut terms: Vec<_> = CRITICAL_RESOURCES.iter().filter(is_left_out).map(leave_out).collect();
+    let critical = CRITICAL_RESOURCES.iter();
+    let left_out = critical.filter(|it| it.is_left_out(&entry.rules, hook.rules.iter()));
+    let mut terms: Vec<_> = left_out.map(CriticalResource::exclusion).collect();
     terms.extend(proxy_calls::exclusion(hook.unseen_services(), &entry.rules));
     if hook.object_selector != entry.object_selector {
         terms.extend(object_term(&hook.object_selector));
@@ -94,53 +91,6 @@ fn terms(hook: &Downstream, entry: &Hook) -> Vec<String> {
         terms.extend(hook.conditions.iter().map(|condition| condition.source().to_owned()));
     }
     terms
-}
-
-fn leave_out(critical: &CriticalResource) -> String {
-    let other_group = format!("request.resource.group != '{}'", critical.group);
-    match critical.resource {
-        Some(resource) => format!("{other_group} || request.resource.resource != '{resource}'"),
-        None => other_group,
-    }
-}
-
-/// Conditions see the user's request, from before any conversion.
-fn rule_term(rule: &RuleWithOperations, hook: &Downstream) -> String {
-    let one_of = |field: &str, names: &Option<Vec<String>>| {
-        let is_any = names.iter().flatten().any(|name| name == "*");
-        (!is_any).then(|| format!("request.{field} in {}", json!(names)))
-    };
-    let mut groups = one_of("resource.group", &rule.api_groups);
-    let serves_events = |group: &String| matches!(group.as_str(), "" | "events.k8s.io");
-    if !hook.exact_versions && rule.api_groups.iter().flatten().any(serves_events) {
-        // Events are the one resource that is converted between groups.
-        groups = groups.map(|groups| format!("{groups} || request.resource.resource == 'events'"));
-    }
-    let resource = |entry: &String| {
-        let (name, sub) = resource_parts(entry);
-        let name = (name != "*").then(|| format!("request.resource.resource == {}", json!(name)));
-        let sub = match sub {
-            "*" => None,
-            "" => Some("!has(request.subResource)".to_owned()),
-            _ => Some(format!("has(request.subResource) && request.subResource == {}", json!(sub))),
-        };
-        all(name.into_iter().chain(sub))
-    };
-    let scope = match rule.scope.as_deref() {
-        Some("Cluster") => Some(format!("!has(request.namespace) || {IS_NAMESPACE}")),
-        Some("Namespaced") => Some(format!(
-            "has(request.namespace) && !({IS_NAMESPACE} && request.resource.group == '')"
-        )),
-        _ => None,
-    };
-    let terms = [
-        one_of("operation", &rule.operations),
-        groups,
-        one_of("resource.version", &rule.api_versions).filter(|_| hook.exact_versions),
-        Some(any(rule.resources.iter().flatten().map(resource))),
-        scope,
-    ];
-    all(terms.into_iter().flatten())
 }
 
 fn object_term(selector: &LabelSelector) -> Option<String> {
@@ -172,24 +122,4 @@ fn namespace_term(expression: Expression) -> Option<String> {
     };
     let is_listed = format!("request.namespace in {}", json!(expression.values()));
     Some(format!("!has(request.namespace) || {IS_NAMESPACE} || {negation}({is_listed})"))
-}
-
-fn all(terms: impl IntoIterator<Item = String>) -> String {
-    join(terms, " && ", "true")
-}
-
-fn any(terms: impl IntoIterator<Item = String>) -> String {
-    join(terms, " || ", "false")
-}
-
-fn join(terms: impl IntoIterator<Item = String>, operator: &str, neutral: &str) -> String {
-    let enclose = |term: &String| {
-        // A CEL comment would swallow the parenthesis.
-        format!("({term}{})", if term.contains("//") { "\n" } else { "" })
-    };
-    match terms.into_iter().collect::<Vec<_>>().as_slice() {
-        [] => neutral.to_owned(),
-        [only] => only.clone(),
-        several => several.iter().map(enclose).collect::<Vec<_>>().join(operator),
-    }
 }

@@ -1,6 +1,5 @@
 //! Turns what the hooks said into one verdict, with its metrics, annotations and log lines.
 
-mod audit_key;
 mod call;
 mod enforced;
 mod shadow;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
 use shared::metrics::Sample;
+use shared::names::audit_key;
 use shared::{Failure, Request, Status, Verdict};
 
-use super::audit_key::shortened;
 use crate::hook::Downstream;
 
 pub(crate) struct VerdictBuilder<'a> {
@@ -50,7 +50,7 @@ impl<'a> VerdictBuilder<'a> {
 
     /// Sets an audit annotation, unless an earlier call has set that key.
     pub(super) fn annotate(&mut self, key: String, value: String) {
-        self.verdict.audit_annotations.entry(shortened(key)).or_insert(value);
+        self.verdict.audit_annotations.entry(audit_key(key)).or_insert(value);
     }
 
     /// The first refusal sets the status, and its message lists the others.

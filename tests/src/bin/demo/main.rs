@@ -7,6 +7,7 @@ mod dispatch;
 mod fluent_pvc;
 mod game_servers;
 mod pod_security;
+mod policies;
 mod rollout;
 
 use std::panic::UnwindSafe;
@@ -23,9 +24,10 @@ use crate::components::Components;
 type Demo = fn(&mut Components);
 
 /// The first is the default.
-const DEMOS: [(&str, Demo); 6] = [
+const DEMOS: [(&str, Demo); 7] = [
     ("pod-security", pod_security::run),
     ("rollout", rollout::run),
+    ("policies", policies::run),
     ("fluent-pvc", fluent_pvc::run),
     ("controller-mesh", controller_mesh::run),
     ("dispatch", dispatch::run),

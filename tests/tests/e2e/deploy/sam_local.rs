@@ -94,15 +94,20 @@ fn under_docker_sam_local_guards_a_cluster_and_answers_the_sample_events() {
     sam.signal(Signal::TERM);
     sam.finish();
 
-    for (event, code) in [
-        ("compliant-pod", None),
-        ("privileged-pod", Some(500)),
-        ("mislabelled-namespace", Some(422)),
+    let with_defaults: [&[&str]; 2] = [&[], &["--env-vars", "events/env.json"]];
+    for (event, [flags, sam_flags], code) in [
+        ("compliant-pod", with_defaults, None),
+        ("privileged-pod", with_defaults, Some(500)),
+        ("mislabelled-namespace", with_defaults, Some(422)),
+        (
+            "load-balancer",
+            [&["--endpoint", "policies", "--config", "examples/policies"], &[]],
+            Some(403),
+        ),
     ] {
-        let flags = ["--invoke", &format!("events/{event}.json")];
-        let printed =
-            process::run(&mut network.sam_local(&flags, &["--env-vars", "events/env.json"]))
-                .success();
+        let event = format!("events/{event}.json");
+        let flags = [flags, &["--invoke", &event]].concat();
+        let printed = process::run(&mut network.sam_local(&flags, sam_flags)).success();
         let result = process::json_lines(&printed).pop().expect("it prints the result");
         let response = &harness::event::response(&result).json()["response"];
         assert_eq!(

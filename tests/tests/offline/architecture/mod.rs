@@ -157,7 +157,7 @@ fn each_piece_of_plumbing_is_in_one_place() {
         ("HttpsConnectorBuilder::new(", &["shared/src/https.rs"]),
         // Once for commands, through kube, and once for reviews, through their `Cluster`.
         (".continue_token", &["cli/src/paging.rs", "shared/src/cluster/call.rs"]),
-        ("\"CronJob\"", &["shared/src/workload.rs"]),
+        ("\"CronJob\"", &["shared/src/workload.rs"; 2]),
         ("struct Meta", &["shared/src/view.rs"]),
         ("File::open(", &["shared/src/file.rs"; 2]),
         // A file that is edited keeps its encoding, so its bytes have to be known.

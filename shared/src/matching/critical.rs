@@ -1,17 +1,18 @@
-//! The requests that hooks are kept from, so that a broken one cannot stop its cluster.
+//! The requests that users' hooks and policies are kept from, so that an outage cannot stop a cluster.
 
-use shared::Request;
-use shared::description::RuleWithOperations;
-use shared::matching::resource_parts;
+use super::rules::resource_parts;
+use crate::Request;
+use crate::description::RuleWithOperations;
 
 /// Something that a cluster needs to keep running, and that a wildcard therefore does not reach.
-pub(crate) struct CriticalResource {
-    pub(crate) group: &'static str,
+pub struct CriticalResource {
+    group: &'static str,
     /// `None` for the whole group.
-    pub(crate) resource: Option<&'static str>,
+    pub resource: Option<&'static str>,
 }
 
-pub(crate) const CRITICAL_RESOURCES: [CriticalResource; 4] = [
+/// Leases, nodes, and the reviews by which the cluster's parts recognise each other.
+pub const CRITICAL_RESOURCES: [CriticalResource; 4] = [
     CriticalResource { group: "coordination.k8s.io", resource: Some("leases") },
     CriticalResource { group: "", resource: Some("nodes") },
     CriticalResource { group: "authentication.k8s.io", resource: None },
@@ -23,20 +24,39 @@ impl CriticalResource {
         group == self.group && self.resource.is_none_or(|own| own == resource)
     }
 
+    /// Whether the rules of an entry reach this resource, and those that the user `wrote` do not ask
+    /// for it.
+    pub fn is_left_out<'a>(
+        &self,
+        entry: &[RuleWithOperations],
+        wrote: impl Iterator<Item = &'a RuleWithOperations>,
+    ) -> bool {
+        entry.iter().any(|rule| self.is_reached_by(rule)) && !self.is_named_by(wrote)
+    }
+
+    /// The term of CEL that a request is not for this resource.
+    pub fn exclusion(&self) -> String {
+        let other_group = format!("request.resource.group != '{}'", self.group);
+        match self.resource {
+            Some(resource) => format!("{other_group} || request.resource.resource != '{resource}'"),
+            None => other_group,
+        }
+    }
+
     /// Whether `rule` would match some request for this resource.
-    pub(crate) fn is_reached_by(&self, rule: &RuleWithOperations) -> bool {
+    fn is_reached_by(&self, rule: &RuleWithOperations) -> bool {
         let mut groups = rule.api_groups.iter().flatten();
         groups.any(|group| group == "*" || group == self.group)
             && resources(rule).any(|name| name == "*" || self.is(self.group, name))
     }
 
     /// Whether `rules` ask for this resource by name, or by a group other than the core one.
-    pub(crate) fn is_named_by(&self, rules: &[RuleWithOperations]) -> bool {
+    fn is_named_by<'a>(&self, rules: impl Iterator<Item = &'a RuleWithOperations>) -> bool {
         let is_its_own = |name: &str| match self.resource {
             Some(own) => name == own,
             None => name.ends_with("reviews"),
         };
-        rules.iter().filter(|rule| self.is_reached_by(rule)).any(|rule| {
+        rules.filter(|rule| self.is_reached_by(rule)).any(|rule| {
             resources(rule).any(is_its_own)
                 || rule.api_groups.iter().flatten().any(|g| !g.is_empty() && g == self.group)
         })
@@ -48,12 +68,20 @@ fn resources(rule: &RuleWithOperations) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a hook with these `rules` is called for the request, given that they match it.
-pub(crate) fn may_see(rules: &[RuleWithOperations], request: &Request) -> bool {
+pub fn may_see<'a>(
+    rules: impl Iterator<Item = &'a RuleWithOperations> + Clone,
+    request: &Request,
+) -> bool {
     let (group, resource) = (&request.resource.group, &request.resource.resource);
     !is_exempt(request)
         && CRITICAL_RESOURCES
             .iter()
-            .all(|critical| !critical.is(group, resource) || critical.is_named_by(rules))
+            .all(|critical| !critical.is(group, resource) || critical.is_named_by(rules.clone()))
+}
+
+/// Whether `group` holds only reviews, which are not stored, and which no policy ever sees.
+pub fn is_virtual(group: &str) -> bool {
+    CRITICAL_RESOURCES.iter().any(|it| it.group == group && it.resource.is_none())
 }
 
 /// Whether no webhook ever sees this request, so that a broken one can always be removed.

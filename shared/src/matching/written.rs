@@ -1,0 +1,108 @@
+//! Rules and selectors as a file has them. What would silently match nothing is refused.
+//!
+//! k8s-openapi's types pass over unknown fields, so a misspelt selector would select everything.
+
+use crate::config::{InvalidField, require};
+use crate::description::{LabelSelector, LabelSelectorRequirement, RuleWithOperations};
+use crate::view::StringMap;
+
+crate::view! {
+    /// One of a webhook's `rules`.
+    #[serde(deny_unknown_fields)]
+    #[allow(missing_docs, reason = "the names are the API's")]
+    pub struct Rule {
+        pub operations: Vec<String>,
+        pub api_groups: Vec<String>,
+        pub api_versions: Vec<String>,
+        pub resources: Vec<String>,
+        pub scope: Option<String>,
+    }
+
+    /// A label selector.
+    #[serde(deny_unknown_fields)]
+    pub struct Selector {
+        match_labels: StringMap,
+        match_expressions: Vec<Requirement>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    struct Requirement {
+        key: String,
+        operator: String,
+        values: Vec<String>,
+    }
+}
+
+impl Rule {
+    /// Checks the rule at `path`. Its lists are sorted, so that rules which mean the same are equal.
+    pub fn read(self, path: &str) -> Result<RuleWithOperations, InvalidField> {
+        self.check().map_err(|invalid| invalid.within(path))?;
+        // An apiserver takes nothing beside a `*`.
+        let names = |names: Vec<String>| match names.iter().find(|name| *name == "*") {
+            Some(wildcard) => Some(vec![wildcard.clone()]),
+            None => sorted(names),
+        };
+        Ok(RuleWithOperations {
+            operations: names(self.operations),
+            api_groups: names(self.api_groups),
+            api_versions: names(self.api_versions),
+            resources: sorted(self.resources),
+            scope: Some(self.scope.unwrap_or_else(|| "*".to_owned())),
+        })
+    }
+
+    fn check(&self) -> Result<(), InvalidField> {
+        for (field, list) in [
+            ("operations", &self.operations),
+            ("apiGroups", &self.api_groups),
+            ("apiVersions", &self.api_versions),
+            ("resources", &self.resources),
+        ] {
+            require(!list.is_empty(), field, "may not be empty")?;
+            let is_blank = field != "apiGroups" && list.iter().any(String::is_empty);
+            require(!is_blank, field, "may not hold an empty name")?;
+        }
+        let is_operation =
+            |name: &String| ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"].contains(&&**name);
+        let are_operations = self.operations.iter().all(is_operation);
+        require(are_operations, "operations", "must be CREATE, UPDATE, DELETE, CONNECT or *")?;
+        let is_scope = matches!(self.scope.as_deref(), None | Some("Cluster" | "Namespaced" | "*"));
+        require(is_scope, "scope", "must be Cluster, Namespaced or *")
+    }
+}
+
+impl Selector {
+    /// Checks the selector at `path`.
+    pub fn read(self, path: &str) -> Result<LabelSelector, InvalidField> {
+        let requirements = self.match_expressions.into_iter().enumerate().map(|(index, it)| {
+            it.read()
+                .map_err(|invalid| invalid.within(&format!("{path}.matchExpressions[{index}]")))
+        });
+        let requirements = requirements.collect::<Result<Vec<_>, _>>()?;
+        Ok(LabelSelector {
+            match_labels: (!self.match_labels.is_empty()).then_some(self.match_labels),
+            match_expressions: (!requirements.is_empty()).then_some(requirements),
+        })
+    }
+}
+
+impl Requirement {
+    fn read(self) -> Result<LabelSelectorRequirement, InvalidField> {
+        let Self { key, operator, values } = self;
+        require(!key.is_empty(), "key", "is required")?;
+        match operator.as_str() {
+            "In" | "NotIn" => require(!values.is_empty(), "values", "In and NotIn need some"),
+            "Exists" | "DoesNotExist" => {
+                require(values.is_empty(), "values", "Exists and DoesNotExist take none")
+            }
+            _ => Err(InvalidField::new("operator", "must be In, NotIn, Exists or DoesNotExist")),
+        }?;
+        Ok(LabelSelectorRequirement { key, operator, values: sorted(values) })
+    }
+}
+
+fn sorted(mut names: Vec<String>) -> Option<Vec<String>> {
+    names.sort();
+    names.dedup();
+    (!names.is_empty()).then_some(names)
+}

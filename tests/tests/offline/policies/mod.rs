@@ -1,0 +1,5 @@
+//! The `policies` section, with no cluster.
+
+mod check;
+mod loading;
+mod reviews;
