@@ -23,6 +23,7 @@ mod interruption;
 mod new_pod;
 mod offboard;
 mod onboard;
+mod online;
 mod options;
 mod output;
 mod paging;

@@ -1,5 +1,6 @@
 //! The configured webhooks other than Pod Security, run as an apiserver runs a dry run.
 
+use images::{ImagePin, ImagePolicy};
 use serde::Deserialize;
 use serde_json::Value;
 use shared::description::{Hook, Stage};
@@ -13,6 +14,7 @@ use super::created::{self, Owner};
 use super::kinds::plural_of;
 use super::store::{Lookups, Store};
 use crate::findings::{self, Findings, REVIEW_TIMEOUT};
+use crate::online::Online;
 use crate::workload;
 
 pub struct Chain {
@@ -55,9 +57,14 @@ enum Call {
 }
 
 impl Chain {
-    pub fn new(mut instances: Vec<Instance>) -> Self {
+    pub fn new(mut instances: Vec<Instance>, online: Online) -> Self {
         // The checker applies Pod Security itself, to give each violation its line and remedy.
         instances.retain(|instance| instance.endpoint.name != pod_security::PodSecurity::NAME);
+        // It judges images too. Online they are pinned here, because later endpoints see the digests.
+        instances.retain(|instance| match instance.endpoint.name {
+            ImagePin::NAME => online.online,
+            name => name != ImagePolicy::NAME,
+        });
         // An apiserver goes by the names of the webhook configurations.
         instances.sort_by_key(|instance| instance.endpoint.name);
         let is_listing = |it: &Instance| it.description.lists_findings() && it.runs_offline();
@@ -155,7 +162,7 @@ impl Admission {
             return Call::NotMade;
         }
         let name = instance.endpoint.name;
-        if !instance.runs_offline() {
+        if !instance.runs_offline() && name != ImagePin::NAME {
             return self.skip(name, "it needs a live cluster or other services".to_owned());
         }
         request.name = self.object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
@@ -163,6 +170,8 @@ impl Admission {
         let (lookups, deadline) = (Lookups::new(creation.store), Instant::now() + REVIEW_TIMEOUT);
         let answer = instance.review(&request, &Context::new(&lookups, deadline), deadline).await;
         match (answer.verdict.denial, lookups.missed()) {
+            // The checker meets the same obstacle, and gives it its line.
+            (Some(_), _) if name == ImagePin::NAME => Call::NotMade,
             (Some(_), Some(what)) => self.skip(name, format!("the inputs have no {what}")),
             (Some(status), None) => self.deny(name, status.message),
             (None, _) => {

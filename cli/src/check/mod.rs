@@ -4,6 +4,7 @@ mod chain;
 mod created;
 mod fields;
 mod files;
+mod image_checks;
 mod inputs;
 mod kinds;
 mod report;
@@ -18,9 +19,11 @@ use pod_security::Settings;
 use pod_security::policy::{Level, Policy, Version};
 
 use crate::exit::usage;
+use crate::online::Online;
 use crate::options::{Common, dns_label};
 use crate::output::{self, count};
 use chain::Chain;
+use image_checks::ImageChecks;
 use inputs::Inputs;
 use report::{Format, Report};
 use verdict::Checker;
@@ -39,6 +42,8 @@ pub struct Args {
     /// The namespace of objects that name none
     #[arg(long, short, value_name = "NS", default_value = "default", value_parser = dns_label)]
     namespace: String,
+    #[command(flatten)]
+    online: Online,
     /// The format of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -48,11 +53,13 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     let configuration = common.configuration(catalog)?;
     let cluster = common.select_or_top_level(&configuration)?;
     let level = args.level.or(common.config_file().is_none().then_some(Level::Restricted));
-    let chain = Chain::new(catalog.instances(cluster)?);
+    let chain = Chain::new(catalog.instances(cluster)?, args.online);
     let Inputs { workloads, others, store, skipped, mut problems } =
         Inputs::read(&args.paths, &args.namespace, &chain);
     let checker = Checker {
         settings: Settings::of(cluster)?,
+        images: images::Checker::of(cluster)?
+            .map(|checker| ImageChecks { checker, online: args.online }),
         chain,
         store,
         fixed: level
@@ -77,6 +84,8 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     if errors > 0 {
         return Err(usage(format!("{} in the input", count(errors, "error"))));
     }
+    let failed = report.results.iter().filter(|outcome| outcome.has_failed_lookup).count();
+    ensure!(failed == 0, "a lookup failed for {}", count(failed, "workload"));
     let refused = report.refused();
     ensure!(refused == 0, "{} would be refused", count(refused, report.noun()));
     Ok(())

@@ -15,6 +15,7 @@ use shared::yaml::Node;
 use super::chain::{Admission, Chain, Creation};
 use super::created::Owner;
 use super::fields;
+use super::image_checks::ImageChecks;
 use super::inputs::{Manifest, Workload};
 use super::report::{Outcome, Problem, Severity, Violation};
 use super::store::Store;
@@ -22,6 +23,7 @@ use crate::new_pod::NewPod;
 
 pub struct Checker {
     pub settings: Settings,
+    pub images: Option<ImageChecks>,
     pub chain: Chain,
     pub store: Store,
     /// The one policy for every workload, or `None` to go by its namespace.
@@ -52,6 +54,7 @@ impl Checker {
         let (pod, findings) = (admission.object.take(), std::mem::take(&mut admission.findings));
         let mut outcome =
             outcome(manifest, admission, Outcome { is_workload: true, ..Outcome::default() });
+        let images = self.images.as_ref().filter(|_| outcome.allowed).map(|it| (it, pod.clone()));
         if outcome.allowed {
             match NewPod::read(&self.settings, &manifest.namespace, pod) {
                 Ok(pod) => self.judge(workload, &pod, creation.namespace_labels, &mut outcome),
@@ -62,6 +65,9 @@ impl Checker {
             }
         }
         outcome.add(findings);
+        if let Some((images, pod)) = images {
+            images.judge(workload, &pod, &mut outcome).await;
+        }
         Some(outcome)
     }
 

@@ -5,7 +5,7 @@ use shared::quote::Quoted;
 
 use super::survey::{Need, Scope, Survey};
 
-/// Go's quoting is also YAML's, so any name stays one string.
+/// Go's quoting is also YAML's, so any name stays one string. Empty if none is needed.
 pub fn render(survey: &Survey, level: Option<Level>) -> String {
     let mut lines = Vec::new();
     for (name, namespace) in &survey.namespaces {
@@ -37,7 +37,7 @@ pub fn render(survey: &Survey, level: Option<Level>) -> String {
         }
     }
     if lines.is_empty() {
-        return "# No exception is needed.\n".to_owned();
+        return String::new();
     }
     format!("podSecurity:\n  exceptions:\n{}\n", lines.join("\n"))
 }

@@ -1,6 +1,7 @@
 //! `ravelin scan`: how far each namespace of a live cluster is from the next level.
 
 mod exceptions;
+mod image_scan;
 mod progress;
 mod report;
 mod resources;
@@ -14,6 +15,7 @@ use pod_security::policy::{Level, Version};
 use serde_json::json;
 use serde_json::value::RawValue;
 
+use crate::online::Online;
 use crate::options::{Common, dns_label};
 use crate::output::{self, count};
 use crate::paging;
@@ -36,6 +38,8 @@ pub struct Args {
     /// Print the narrowest exceptions that would let each namespace reach that level
     #[arg(long, conflicts_with = "output")]
     exceptions: bool,
+    #[command(flatten)]
+    online: Online,
     /// The format of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -54,6 +58,8 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     let only = args.namespace.as_deref();
     let namespaces = paging::namespaces(&client, only).await?;
     let mut survey = Survey::new(&settings, namespaces, args.policy_version);
+    let checker = images::Checker::of(cluster)?;
+    survey.images = checker.is_some().then(image_scan::Inventory::default);
 
     // A PodTemplate makes no pod by itself.
     for kind in KINDS.iter().filter(|kind| kind.name != "PodTemplate") {
@@ -74,8 +80,17 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
         }
     }
 
+    let images = match checker.as_ref().zip(survey.images.as_ref()) {
+        Some((checker, inventory)) => {
+            Some(image_scan::judge(checker, inventory, args.online).await)
+        }
+        None => None,
+    };
     if args.exceptions {
-        return Ok(output::raw(&exceptions::render(&survey, args.level))?);
+        let for_images = images.as_deref().map(image_scan::exceptions).unwrap_or_default();
+        let all = exceptions::render(&survey, args.level) + &for_images;
+        output::raw(if all.is_empty() { "# No exception is needed.\n" } else { &all })?;
+        return image_scan::ensure_looked_up(&images.unwrap_or_default());
     }
     let rows = report::rows(&survey, args.level);
     let mut instances = catalog.instances(cluster)?;
@@ -84,14 +99,21 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
         true => None,
         false => Some(StoredObjects::judge(&client, &instances, only, &survey).await?),
     };
-    output::raw(&match (args.output, &stored) {
-        (Format::Text, None) => report::text(&rows),
-        (Format::Text, Some(stored)) => report::text(&rows) + &stored.text(),
-        (Format::Json, None) => output::json(&json!({"namespaces": rows})),
-        (Format::Json, Some(stored)) => {
-            output::json(&json!({"namespaces": rows, "objects": stored}))
+    output::raw(&match args.output {
+        Format::Text => {
+            let more =
+                [stored.as_ref().map(StoredObjects::text), images.as_deref().map(image_scan::text)];
+            report::text(&rows) + &String::from_iter(more.into_iter().flatten())
+        }
+        Format::Json => {
+            let mut report = json!({"namespaces": rows});
+            stored.iter().for_each(|stored| report["objects"] = json!(stored));
+            images.iter().for_each(|images| report["images"] = json!(images));
+            output::json(&report)
         }
     })?;
+    let images = images.unwrap_or_default();
+    image_scan::ensure_looked_up(&images)?;
     let at_risk = rows.iter().filter(|row| row.is_at_risk()).count();
     let level = if settings.only_warns() { "their level" } else { "the level in force" };
     ensure!(
@@ -101,5 +123,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     );
     let failing = stored.map_or(0, |stored| stored.failing());
     ensure!(failing == 0, "{} would be refused if created again", count(failing, "object"));
+    let refused = images.iter().filter(|row| row.is_refused()).count();
+    ensure!(refused == 0, "{} would be refused", count(refused, "image"));
     Ok(())
 }

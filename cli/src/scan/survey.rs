@@ -11,12 +11,15 @@ use pod_security::policy::{Level, Policy, Version};
 use serde_json::Value;
 use shared::view::StringMap;
 
+use super::image_scan::Inventory;
 use crate::new_pod::NewPod;
 use crate::workload::{self, Kind};
 
 pub struct Survey<'a> {
     pub settings: &'a Settings,
     pub namespaces: BTreeMap<String, Namespace>,
+    /// `None` unless the configuration has an `images` section.
+    pub images: Option<Inventory>,
     pub version: Version,
     pub now: SystemTime,
     /// Each violation's words, once, however many owners have it.
@@ -90,7 +93,14 @@ impl<'a> Survey<'a> {
     ) -> Self {
         let start = |(name, labels)| (name, Namespace { labels, ..Namespace::default() });
         let namespaces = namespaces.into_iter().map(start).collect();
-        Self { settings, namespaces, version, now: SystemTime::now(), phrases: HashSet::new() }
+        Self {
+            settings,
+            namespaces,
+            images: None,
+            version,
+            now: SystemTime::now(),
+            phrases: HashSet::new(),
+        }
     }
 
     /// The workload that `object` counts as, or else the object itself, as `Kind/name`.
@@ -103,7 +113,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add(&mut self, kind: &Kind, json: &str) -> anyhow::Result<()> {
-        let object: Value = serde_json::from_str(json)?;
+        let mut object: Value = serde_json::from_str(json)?;
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (metadata, is_pod) = (&object["metadata"], kind.name == "Pod");
         let name = text(&metadata["namespace"]);
@@ -125,7 +135,11 @@ impl<'a> Survey<'a> {
         }
         namespace.pods += usize::from(is_pod);
 
+        let status = object.get_mut("status").map(Value::take).unwrap_or_default();
         let Some(pod) = workload::pod(kind, object) else { return Ok(()) };
+        if let Some(images) = &mut self.images {
+            images.add(&name, &owner, &pod, &status)?;
+        }
         let new = as_created_again(self.settings, &name, pod)?;
         let pod = new.when_enforcing();
         if self.settings.exempts_namespace(&name) || self.settings.exempts_pod(pod) {

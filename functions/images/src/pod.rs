@@ -6,6 +6,8 @@ use std::fmt;
 use shared::quote::Quoted;
 use shared::work;
 
+use crate::reference::{Reference, pinned};
+
 shared::view! {
     /// A pod or its template, as far as images go.
     pub struct Pod {
@@ -82,7 +84,22 @@ impl Pod {
     }
 }
 
-impl ImageUse<'_> {
+impl<'a> ImageUse<'a> {
+    /// A container that stands for itself, and is in no particular pod.
+    pub fn container(name: &'a str, image: &'a str) -> Self {
+        Self { list: "containers", index: 0, name, image }
+    }
+
+    /// The image with the digest from its container's `imageID`, if it has none of its own.
+    ///
+    /// A runtime may name another repository with the same content, whose digest can differ.
+    pub fn as_running(&self, image_id: &str) -> Option<String> {
+        let running: Reference = image_id.rsplit("://").next()?.parse().ok()?;
+        let written: Reference = self.image.parse().ok()?;
+        let applies = written.digest.is_none() && written.repository == running.repository;
+        running.digest.filter(|_| applies).map(|digest| pinned(self.image, &digest))
+    }
+
     /// The JSON pointer to the image, from the pod.
     pub(crate) fn pointer(&self) -> String {
         let field = if self.list == VOLUMES { "image/reference" } else { "image" };

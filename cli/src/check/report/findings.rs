@@ -49,6 +49,9 @@ pub struct Outcome {
     /// Whether some of the violations are not of `policy`.
     #[serde(skip)]
     pub has_other_violations: bool,
+    /// Whether something is in `not_judged` although `--online` asked for it.
+    #[serde(skip)]
+    pub has_failed_lookup: bool,
 }
 
 #[derive(Serialize)]

@@ -1,6 +1,7 @@
 //! `image-pin` and `image-policy`, with a real registry, cosign and crane.
 
 mod cluster;
+mod commands;
 mod faults;
 mod findings;
 mod hosts;
