@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use harness::environment::config_file;
 use harness::game::{self, GamePod};
+use harness::images::Format;
 use harness::webhooks::{configuration, dispatch_section, rule};
 use harness::{Cluster, Environment, Moto, Review, programs, scratch};
 use serde_json::{Value, json};
 
 use crate::case::Outcome::{Allowed, Forbidden, Patched};
 use crate::case::{self, Case, NAMESPACE};
+use crate::images::Signed;
 use crate::markdown::{self, amount, with_spread};
 use crate::program::{self, Binaries, Program, Running, Warm};
 
@@ -23,15 +26,24 @@ pub fn run(binaries: &Binaries) {
     case::create_namespace(&cluster, NAMESPACE, "enforce");
     let serve = binaries.serve(cluster.admin_kubeconfig());
     let hook = serve.start().ready();
+    let signed = Signed::push(Format::Bundle, 1);
+    let front = signed.front(Duration::ZERO);
     let config = config_file(json!({
         "callers": {"trustNetwork": true},
         "podSecurity": {"fix": {"namespaces": [NAMESPACE]}},
+        "images": signed.section(&front),
         "fluentPVC": {},
         "controllerMesh": {"proxyImage": "example.com/proxy:1"},
         "gameServers": {"providerConfig": game::example("providers.toml")},
         "dispatch": dispatch_section(&["Validating", "Mutating"].map(|it| hooks(it, &hook))),
     }));
-    let cases = cases(&cluster);
+    let mut cases = cases(&cluster);
+    cases.push(("image-pin", "A tag, one call", signed.pinning(&front)));
+    cases.push((
+        "image-policy",
+        "A signed image, cached when warm",
+        signed.verification(&front, 1),
+    ));
     let user = cluster.user_with_rbac("functions", &["--config", scratch::text(&config)]);
     moto.create_secret(SECRET, &scratch::read(&cluster.kubeconfig(&user)));
     let environment = Environment::new().config(&config).secret(moto.url(), SECRET);

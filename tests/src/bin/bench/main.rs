@@ -9,6 +9,7 @@ mod dispatch;
 mod functions;
 mod game_servers;
 mod growth;
+mod images;
 mod in_process;
 mod latency;
 mod markdown;
@@ -67,6 +68,7 @@ enum Part {
     Injectors,
     GameServers,
     Dispatch,
+    Images,
     Commands,
 }
 
@@ -103,6 +105,7 @@ fn main() {
             Part::Injectors => in_process::injectors(&binaries),
             Part::GameServers => game_servers::run(&binaries),
             Part::Dispatch => dispatch::run(&binaries),
+            Part::Images => images::run(&binaries),
             Part::Commands => commands::run(&binaries),
         }
         eprintln!("{part:?} took {} s", started.elapsed().as_secs());
