@@ -4,7 +4,7 @@ use harness::environment::config_file;
 use harness::fault::Silent;
 use harness::support::images::*;
 use harness::tls::Certificates;
-use harness::{Endpoint, Review, Server, cli, fault, generate, scratch};
+use harness::{Emulator, Endpoint, Environment, Review, Server, cli, fault, generate, scratch};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -211,4 +211,45 @@ fn bad_settings_are_refused_with_their_place() {
         assert_mentions(&error, expected);
         assert!(!error.contains("hidden"), "{error}");
     }
+}
+
+#[test]
+fn check_gives_a_violation_its_line_and_says_what_it_could_not_judge() {
+    let mut command = cli::command();
+    command.current_dir(harness::programs::repository().join("examples/images"));
+    let output = harness::process::run(command.args([
+        "check",
+        "--config",
+        "ravelin.yaml",
+        "workloads.yaml",
+    ]));
+    assert_eq!(output.code, Some(1), "{output:?}");
+    for part in [
+        r#"workloads.yaml:16: image (container "proxy": image "nginx:1.29" is allowed by no rule"#,
+        "remedy: use an allowed repository, or add docker.io/library/nginx to images.rules",
+        r#"image-policy: tag, signature, findings of "111122223333.dkr.ecr.eu-west-1.amazonaws.com/shop/web:1.4": it needs --online"#,
+    ] {
+        assert_mentions(&output.stdout, part);
+    }
+
+    let lenient =
+        config_file(json!({"images": {"warnOnly": true, "rules": [{"images": ["a.example/*"]}]}}));
+    let flags = ["--config", scratch::text(&lenient)];
+    let printed =
+        harness::support::check::check(pod_with(&["nginx"]).to_string(), &flags).success();
+    assert_mentions(&printed, "would be refused without warnOnly");
+}
+
+#[test]
+fn the_functions_answer_the_sample_events_under_the_example_configuration() {
+    let root = harness::programs::repository();
+    let environment = Environment::new().config(&root.join("examples/images/ravelin.yaml"));
+    let [allowed, refused] = [("image-pin", "allowed-image"), ("image-policy", "unlisted-image")]
+        .map(|(binary, event)| {
+            let event = scratch::read(&root.join(format!("events/{event}.json"))).parse().unwrap();
+            let function = Emulator::start(&harness::programs::binary(binary), &environment);
+            harness::event::response(&function.invoke(&event).success()).json()["response"].take()
+        });
+    assert_allowed(&allowed);
+    assert_mentions(refusal(&refused), r#"image "nginx:1.29" is allowed by no rule"#);
 }

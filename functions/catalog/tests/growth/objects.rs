@@ -189,3 +189,15 @@ async fn the_images_and_host_ports_of_a_game_server() {
     });
     assert_eq!(answer.await.patch.len(), 500);
 }
+
+#[tokio::test]
+async fn the_distinct_images_of_a_pod() {
+    let settings = json!({"images": {"rules": [{"images": ["a.example/*"]}]}});
+    let digest = "0".repeat(64);
+    let container =
+        |name| json!({"name": name, "image": format!("a.example/{name}@sha256:{digest}")});
+    let pod = |size| (json!({"spec": {"containers": list(size, container)}}), json!({}));
+    for endpoint in ["image-pin", "image-policy"] {
+        assert!(assert_linear(&instance(endpoint, settings.clone()), pod).await.patch.is_empty());
+    }
+}

@@ -29,6 +29,11 @@ impl Components {
         Self { functions: Vec::new(), deployed: Vec::new(), moto: Moto::start(), cluster }
     }
 
+    /// What stands in for AWS.
+    pub fn moto(&self) -> &Moto {
+        &self.moto
+    }
+
     /// Applies the CRDs that stand in for an operator's.
     pub fn install_crds(&self, file: &str) {
         step("Installing the operator's kinds. Its controllers do not run here");

@@ -6,6 +6,7 @@ mod deploy;
 mod dispatch;
 mod fluent_pvc;
 mod game_servers;
+mod images;
 mod pod_security;
 mod policies;
 mod rollout;
@@ -24,10 +25,11 @@ use crate::components::Components;
 type Demo = fn(&mut Components);
 
 /// The first is the default.
-const DEMOS: [(&str, Demo); 7] = [
+const DEMOS: [(&str, Demo); 8] = [
     ("pod-security", pod_security::run),
     ("rollout", rollout::run),
     ("policies", policies::run),
+    ("images", images::run),
     ("fluent-pvc", fluent_pvc::run),
     ("controller-mesh", controller_mesh::run),
     ("dispatch", dispatch::run),

@@ -104,6 +104,12 @@ fn under_docker_sam_local_guards_a_cluster_and_answers_the_sample_events() {
             [&["--endpoint", "policies", "--config", "examples/policies"], &[]],
             Some(403),
         ),
+        ("allowed-image", [&["--endpoint", "image-pin", "--config", "examples/images"], &[]], None),
+        (
+            "unlisted-image",
+            [&["--endpoint", "image-policy", "--config", "examples/images"], &[]],
+            Some(403),
+        ),
     ] {
         let event = format!("events/{event}.json");
         let flags = [flags, &["--invoke", &event]].concat();

@@ -118,6 +118,26 @@ fn further_policies_give_each_role_the_permissions_that_its_endpoint_declares() 
     let tokens = "arn:aws:secretsmanager:us-east-1:123456789012:secret:ravelin/dispatch/*";
     let readers = given.iter().filter(|[.., resource]| resource == tokens).map(|[role, ..]| role);
     assert_eq!(Vec::from_iter(readers), ["DispatchMutateRole", "DispatchValidateRole"]);
+
+    let actions = |role: &str| {
+        Vec::from_iter(given.iter().filter(|[it, ..]| it == role).map(|[_, action, _]| &**action))
+    };
+    let both = [
+        "ecr:BatchGetImage",
+        "ecr:GetAuthorizationToken",
+        "secretsmanager:GetSecretValue",
+        "sts:AssumeRole",
+    ];
+    assert_eq!(actions("ImagePinRole"), both);
+    assert_eq!(
+        Vec::from_iter(actions("ImagePolicyRole").into_iter().filter(|it| !both.contains(it))),
+        [
+            "ecr:DescribeImageScanFindings",
+            "ecr:GetDownloadUrlForLayer",
+            "inspector2:ListCoverage",
+            "inspector2:ListFindings"
+        ]
+    );
 }
 
 #[test]
