@@ -55,6 +55,9 @@ fn a_signed_tag_is_stored_with_its_digest_and_every_other_image_is_refused() {
     let _server = guard(&cluster, &section, &front);
     let (api, namespace) = (cluster.api(), cluster.namespace(&[]));
     let pods = format!("/api/v1/namespaces/{namespace}/pods");
+    let hook = api.get(&format!("{MUTATING}/ravelin-image-pin")).success()["webhooks"][0].take();
+    let keys = ["reinvocationPolicy", "timeoutSeconds", "sideEffects", "failurePolicy"];
+    assert_eq!(json!(keys.map(|key| &hook[key])), json!(["IfNeeded", 10, "None", "Fail"]));
 
     for (image, problem) in [
         (&unsigned, "has no signature by"),

@@ -103,6 +103,12 @@ fn every_architecture_is_judged_and_build_attestations_are_not() {
     ] {
         assert_mentions(refusal(&judge(children)), problem);
     }
+
+    let mut crowded = index(&[&amd]);
+    let mut manifest = REGISTRY.manifest(&amd.path, &crowded.tag);
+    manifest["manifests"] = json!(vec![&manifest["manifests"][0]; 33]);
+    crowded.digest = REGISTRY.put_manifest(&amd.path, &crowded.tag, &manifest);
+    assert_fails(&validate(&server, &front.pinned(&crowded)), "more than 32 images in its index");
 }
 
 #[test]
