@@ -37,13 +37,10 @@ pub fn run(binaries: &Binaries) {
 }
 
 fn check(ravelin: &Path) -> Row {
-    let (mut generator, mut yaml) = (Generator::new(1), String::new());
-    for index in 0..WORKLOADS {
-        yaml += "---";
-        let pod = generator.pod(&format!("web-{index}"));
-        write_block(&generate::workload("Deployment", &pod), 0, &mut yaml);
-        yaml += "\n";
-    }
+    let mut generator = Generator::new(1);
+    let workload =
+        |index| generate::workload("Deployment", &generator.pod(&format!("web-{index}")));
+    let yaml = in_block_style(&Vec::from_iter((0..WORKLOADS).map(workload)));
     let file = scratch::file("workloads.yaml", &yaml);
     let time = |_| {
         let mut command = programs::command(ravelin);
@@ -60,7 +57,17 @@ fn check(ravelin: &Path) -> Row {
     ]
 }
 
-/// YAML in the block style that people write.
+/// A YAML stream in the block style that people write.
+pub fn in_block_style(objects: &[Value]) -> String {
+    let mut yaml = String::new();
+    for object in objects {
+        yaml += "---";
+        write_block(object, 0, &mut yaml);
+        yaml += "\n";
+    }
+    yaml
+}
+
 fn write_block(value: &Value, indent: usize, yaml: &mut String) {
     let entries: Vec<_> = match value {
         Value::Object(fields) => fields.iter().map(|(key, it)| (format!("{key}:"), it)).collect(),

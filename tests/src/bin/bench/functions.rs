@@ -33,6 +33,7 @@ pub fn run(binaries: &Binaries) {
         "podSecurity": {"fix": {"namespaces": [NAMESPACE]}},
         "images": signed.section(&front),
         "fluentPVC": {},
+        "policies": {"files": [programs::repository().join("examples/policies/resource-limits.yaml")]},
         "controllerMesh": {"proxyImage": "example.com/proxy:1"},
         "gameServers": {"providerConfig": game::example("providers.toml")},
         "dispatch": dispatch_section(&["Validating", "Mutating"].map(|it| hooks(it, &hook))),
@@ -125,18 +126,19 @@ fn cases(cluster: &Cluster) -> Vec<(&'static str, &'static str, Case)> {
     let server = Review::create("default", GamePod::of(cluster, "default", &set, 0).manifest).0;
     let set = Review::create("default", set).0;
 
-    let dispatched = |path| Case::new(path, Case::compliant().review, Allowed);
+    let allowing = |path| Case::new(path, Case::compliant().review, Allowed);
     vec![
         ("pod-security", "A compliant pod", Case::compliant()),
         ("pod-security", "A violating pod, one lookup", Case::violating()),
         ("pod-security-fix", "A pod to fix", Case::new("/pod-security-fix", ordinary, Patched)),
+        ("policies", "One policy", allowing("/policies/validate")),
         ("fluent-pvc-mutate", "A dry run, two lookups", Case::new("/pod/mutate", dry_run, Patched)),
         ("fluent-pvc-validate", "One lookup", Case::new("/pod/validate", fluent.0, Forbidden)),
         ("controller-mesh", "Two lookups", Case::new("/mutate-pod", mesh, Patched)),
         ("game-server-pod", "A pod with a host port", Case::new(game::POD_PATH, server, Patched)),
         ("game-server-set", "A valid set", Case::new("/validate-v1alpha1-gss", set, Allowed)),
-        ("dispatch-validate", "One hook", dispatched("/dispatch/validate")),
-        ("dispatch-mutate", "One hook", dispatched("/dispatch/mutate")),
+        ("dispatch-validate", "One hook", allowing("/dispatch/validate")),
+        ("dispatch-mutate", "One hook", allowing("/dispatch/mutate")),
     ]
 }
 

@@ -16,6 +16,7 @@ mod markdown;
 mod namespaces;
 mod peer;
 mod plugin;
+mod policies;
 mod prefilter;
 mod program;
 mod sizes;
@@ -65,6 +66,7 @@ enum Part {
     Sizes,
     Growth,
     Functions,
+    Policies,
     Injectors,
     GameServers,
     Dispatch,
@@ -102,6 +104,7 @@ fn main() {
             Part::Sizes => sizes::run(&binaries),
             Part::Growth => growth::run(&binaries),
             Part::Functions => functions::run(&binaries),
+            Part::Policies => policies::run(&binaries),
             Part::Injectors => in_process::injectors(&binaries),
             Part::GameServers => game_servers::run(&binaries),
             Part::Dispatch => dispatch::run(&binaries),
