@@ -56,13 +56,13 @@ shared::view! {
     }
 }
 
-/// An object whose own keys match in any case, as the fields of a Go struct do.
+/// An object whose own keys match in any case, as the fields of a Go struct do. `null` is an empty one.
 #[derive(Debug, Serialize)]
 pub(crate) struct AnyCase<T>(pub(crate) T);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for AnyCase<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let fields = Map::deserialize(input)?.into_iter();
+        let fields = Option::<Map<_, _>>::deserialize(input)?.unwrap_or_default().into_iter();
         let fields = fields.map(|(key, value)| (key.to_lowercase(), value));
         T::deserialize(Value::Object(fields.collect())).map(Self).map_err(D::Error::custom)
     }

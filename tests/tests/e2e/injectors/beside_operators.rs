@@ -103,7 +103,7 @@ fn a_common_variable_stays_in_front_of_one_that_builds_on_it(fixture: &Fixture) 
 fn the_keys_of_an_annotation_match_in_any_case(fixture: &Fixture) {
     let annotations = json!({
         key("proxy-resource"): r#"{"Limits": {"cpu": "2"}}"#,
-        key("env-inject"): r#"[{"NAME": "app", "Env": [{"Key": "Mixed", "Value": "Case"}]}]"#,
+        key("env-inject"): r#"[{"NAME": "app", "Env": [{"Key": "Mixed", "Value": "Case"}]}, null]"#,
     });
     let pod = merged(controller_mesh::pod(), json!({"metadata": {"annotations": annotations}}));
     let answer = fixture.create_pod(&controller_mesh::sharded(fixture), &pod);
