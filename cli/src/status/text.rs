@@ -56,7 +56,7 @@ fn describe(endpoint: &EndpointReport, add: &mut impl FnMut(&str, &str)) {
         add("state", &format!("suspended by {by} at {at}{reason}"));
     }
     match (endpoint.probe, endpoint.probe_milliseconds) {
-        (_, Some(time)) => add("probe", &format!("passed in {time} ms, with every right it needs")),
+        (_, Some(time)) => add("probe", &format!("passed in {time} ms")),
         (ProbeResult::Skipped, _) => add("probe", "not run"),
         _ => add("probe", "failed"),
     }
