@@ -54,6 +54,10 @@ fn check_nesting(source: &str) -> Result<(), CompileError> {
         current: usize,
         longest: usize,
     }
+    // Few expressions have enough of either to need the walk.
+    if source.bytes().filter(|byte| b"([{.".contains(byte)).count() < MAX_NESTING {
+        return Ok(());
+    }
     let (mut outer, mut chains) = (Vec::new(), Chains::default());
     let mut follows_dot = false;
     for (offset, token) in tokens(source) {

@@ -47,13 +47,17 @@ impl Document {
         Self::parse(file, &read_text(file)?)
     }
 
-    /// Every document of a file that may hold several.
-    pub(super) fn read_all(file: &Path) -> Result<Vec<Self>, ConfigError> {
-        Self::parse_all(file, &read_text(file)?)
+    /// Hands each document of a file that may hold several to `read`, one in memory at a time.
+    #[cfg(feature = "unstable")]
+    pub(super) fn read_each(
+        file: &Path,
+        mut read: impl FnMut(Self) -> Result<(), ConfigError>,
+    ) -> Result<(), ConfigError> {
+        Self::parse_each(file, &read_text(file)?).try_for_each(|document| read(document?))
     }
 
     pub(super) fn parse(file: &Path, text: &str) -> Result<Self, ConfigError> {
-        let mut all = Self::parse_all(file, text)?;
+        let mut all = Self::parse_each(file, text).collect::<Result<Vec<_>, _>>()?;
         if all.len() > 1 {
             let (name, count) = (file.display(), all.len());
             return Err(ConfigError(format!("{name}: holds {count} documents, not one")));
@@ -62,17 +66,16 @@ impl Document {
         Ok(all.pop().unwrap_or(blank))
     }
 
-    fn parse_all(file: &Path, text: &str) -> Result<Vec<Self>, ConfigError> {
+    fn parse_each(file: &Path, text: &str) -> impl Iterator<Item = Result<Self, ConfigError>> {
         let name = file.display();
-        let documents = yaml::documents(text).map(|document| {
+        yaml::documents(text).map(move |document| {
             let document = document.map_err(|error| ConfigError(format!("{name}:{error}")))?;
             if let Some((line, key)) = document.duplicates.first() {
                 return Err(ConfigError(format!("{name}:{line}: duplicate key {key:?}")));
             }
             let (value, root) = (document.root.to_value(), document.root);
             Ok(Self { value, file: file.into(), root, has_text: true, ..Self::default() })
-        });
-        documents.collect()
+        })
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -101,12 +101,14 @@ impl<'a> Section<'a> {
         file: &str,
         mut read: impl FnMut(&Section) -> Result<(), ConfigError>,
     ) -> Result<(), ConfigError> {
-        let documents = Document::read_all(&self.resolve(file))?;
-        for document in &documents {
-            let whole = Section::merged(self.cluster, document, [Place::default()].into_iter());
+        let mut contents = Vec::new();
+        Document::read_each(&self.resolve(file), |document| {
+            let whole = Section::merged(self.cluster, &document, [Place::default()].into_iter());
             whole.iter().try_for_each(&mut read)?;
-        }
-        self.record_contents(file, documents.into_iter().map(|document| document.value).collect());
+            contents.push(document.value);
+            Ok(())
+        })?;
+        self.record_contents(file, contents.into());
         Ok(())
     }
 
