@@ -2,8 +2,6 @@
 
 use ravelin_cel::conditions::ConditionMatch;
 use ravelin_cel::{CompileError, Expression, Inputs, Scope};
-use serde_json::value::RawValue;
-use shared::Request;
 
 pub(crate) enum Condition {
     Compiled(Expression),
@@ -35,16 +33,6 @@ impl Condition {
             Self::LeftToCluster(_) => None,
         }
     }
-}
-
-/// What conditions read. `None` if an object cannot be parsed, such as one that is nested too deeply.
-pub(crate) fn inputs(request: &Request, object: Option<&RawValue>) -> Option<Inputs> {
-    let mut inputs = Inputs::of(request, object).ok()?;
-    // An apiserver shows a webhook's conditions the converted kind, but the user's own resource.
-    if let Some(original) = inputs.request.field("requestResource").cloned() {
-        inputs.request = inputs.request.with_field("resource", original);
-    }
-    Some(inputs)
 }
 
 pub(crate) fn evaluate(conditions: &[Condition], inputs: &Inputs) -> ConditionMatch {

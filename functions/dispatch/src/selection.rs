@@ -23,7 +23,7 @@ pub(crate) struct Selection<'a> {
     labels: RequestLabels<'a>,
     patched: Option<Box<RawValue>>,
     /// Holds `None` if the objects cannot be parsed.
-    inputs: OnceLock<Option<Inputs>>,
+    inputs: OnceLock<Inputs>,
 }
 
 impl<'a> Selection<'a> {
@@ -68,6 +68,7 @@ impl<'a> Selection<'a> {
             }
         }
         match self.match_conditions(hook, verdict).await {
+            // The hook gets an unreadable object as it came, so its author cannot have the hook skipped.
             ConditionMatch::Matched | ConditionMatch::Unknown(_) => true,
             ConditionMatch::Excluded => false,
             ConditionMatch::Failed(errors) => {
@@ -91,12 +92,9 @@ impl<'a> Selection<'a> {
         // thread that serves connections.
         tokio::task::yield_now().await;
         let start = Instant::now();
-        let result =
-            match self.inputs.get_or_init(|| conditions::inputs(self.request, self.object())) {
-                Some(inputs) => conditions::evaluate(&hook.conditions, inputs),
-                // The hook gets the object as it came, so whoever wrote it cannot have the hook skipped.
-                None => ConditionMatch::Matched,
-            };
+        let inputs =
+            self.inputs.get_or_init(|| Inputs::of(self.request, self.object()).for_conditions());
+        let result = conditions::evaluate(&hook.conditions, inputs);
         verdict.count(Series::of(hook, self.request).conditions(start.elapsed(), &result));
         result
     }

@@ -66,6 +66,15 @@ impl<'a> Evaluated<'a> {
         Self::only_error(policy, PolicyFailure::error(error))
     }
 
+    /// Whatever the `failurePolicy`, since an apiserver would have read the object.
+    pub(crate) fn failing_if_unreadable(mut self) -> Self {
+        if self.unknown.contains(&Value::UNREADABLE) {
+            self.failures
+                .push(PolicyFailure::error(format!("the policy needs {}", Value::UNREADABLE)));
+        }
+        self
+    }
+
     fn validate(&mut self, policy: &Policy, inputs: &Inputs) -> Result<(), Error> {
         let mut evaluation = Evaluation::new(inputs, &policy.variables, Budget::POLICY);
         for (index, validation) in policy.validations.iter().enumerate() {

@@ -75,13 +75,13 @@ impl<'a> Review<'a> {
         };
         let mut lookup_error = None;
         for param in params {
-            let mut evaluated = self.with_param(policy, param)?;
+            let mut evaluated = self.with_param(policy, param);
             // The namespace is looked up only once an expression has asked for it.
             if evaluated.unknown.contains(&UNKNOWN_NAMESPACE) && lookup_error.is_none() {
                 match namespace::look_up(&self.request.namespace, self.context).await {
                     Ok(namespace) => {
-                        self.inputs()?[0].namespace_object = namespace;
-                        evaluated = self.with_param(policy, param)?;
+                        self.inputs()[0].namespace_object = namespace;
+                        evaluated = self.with_param(policy, param);
                     }
                     Err(error) => lookup_error = Some(error),
                 }
@@ -110,32 +110,26 @@ impl<'a> Review<'a> {
         Ok(BindingResult { not_judged: Some(why), ..result })
     }
 
-    fn with_param<'b>(
-        &mut self,
-        policy: &'b Policy,
-        param: &Value,
-    ) -> Result<Evaluated<'b>, Failure> {
-        let [inputs, condition_inputs] = self.inputs()?;
+    fn with_param<'b>(&mut self, policy: &'b Policy, param: &Value) -> Evaluated<'b> {
+        let [inputs, condition_inputs] = self.inputs();
         (inputs.params, condition_inputs.params) = (param.clone(), param.clone());
-        Ok(Evaluated::of(policy, inputs, condition_inputs))
+        Evaluated::of(policy, inputs, condition_inputs).failing_if_unreadable()
     }
 
-    fn inputs(&mut self) -> Result<&mut [Inputs; 2], Failure> {
-        let inputs = self.inputs.take().map_or_else(|| self.read_inputs(), Ok)?;
-        Ok(self.inputs.insert(inputs))
-    }
-
-    fn read_inputs(&self) -> Result<[Inputs; 2], Failure> {
-        let request = self.request;
-        let mut inputs = Inputs::of(request, request.object.as_deref())?;
-        if self.context.is_for_report() {
-            inputs.request = inputs.request.with_field("userInfo", Value::Unknown(UNKNOWN_USER));
-        }
-        let condition_inputs = inputs.for_conditions();
-        let is_namespace = (&*request.kind.group, &*request.kind.kind) == ("", "Namespace");
-        if !request.namespace.is_empty() && !is_namespace {
-            inputs.namespace_object = Value::Unknown(UNKNOWN_NAMESPACE);
-        }
-        Ok([inputs, condition_inputs])
+    fn inputs(&mut self) -> &mut [Inputs; 2] {
+        let (request, is_for_report) = (self.request, self.context.is_for_report());
+        self.inputs.get_or_insert_with(|| {
+            let mut inputs = Inputs::of(request, request.object.as_deref());
+            if is_for_report {
+                inputs.request =
+                    inputs.request.with_field("userInfo", Value::Unknown(UNKNOWN_USER));
+            }
+            let condition_inputs = inputs.for_conditions();
+            let is_namespace = (&*request.kind.group, &*request.kind.kind) == ("", "Namespace");
+            if !request.namespace.is_empty() && !is_namespace {
+                inputs.namespace_object = Value::Unknown(UNKNOWN_NAMESPACE);
+            }
+            [inputs, condition_inputs]
+        })
     }
 }

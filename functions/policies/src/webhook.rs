@@ -25,6 +25,7 @@ impl Webhook for Policies {
     const PATH: &'static str = "/policies/validate";
     const SECTION: &'static str = "policies";
     const SCHEMA: &'static str = include_str!("../schema.json");
+    const TAKES_ANY_DEPTH: bool = true;
     const IS_OFF_BY_SETTINGS_ALONE: bool = true;
 
     type Answer = Verdict;
@@ -56,6 +57,9 @@ impl Webhook for Policies {
     }
 
     async fn review(&self, request: &Request, context: &Context<'_>) -> Result<Verdict, Failure> {
+        // Policies may take millions of steps. Once a review has waited, `serve` moves it off the
+        // thread that serves connections.
+        tokio::task::yield_now().await;
         let is_for_report = context.is_for_report();
         let matched =
             self.entry(context).filter(|_| !is_for_report).map(|it| &it.hook.namespace_selector);

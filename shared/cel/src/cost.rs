@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 const UNITS_PER_STEP: u64 = 1024;
 const UNITS_PER_ITEM: u64 = 16;
 const EXPRESSION_UNITS: u64 = 1_000_000 * UNITS_PER_STEP;
-/// What one expression and the variables before it may build: a quarter of a function's memory.
+/// What one expression and the variables before it may hold: a quarter of a function's memory.
 const MAX_BUILT_BYTES: usize = 64 << 20;
 
 /// The steps that the expressions of one evaluation share.
@@ -29,7 +29,7 @@ pub(crate) struct Meter {
     left_in_expression: u64,
     left_in_budget: u64,
     built_bytes: usize,
-    /// The part of `built_bytes` that variables may still hold.
+    /// The part of `built_bytes` that variables and patterns may still hold.
     kept_bytes: usize,
 }
 
@@ -53,7 +53,22 @@ impl Meter {
     }
 
     pub(crate) fn end_variable(&mut self, left_in_expression: u64) {
-        (self.left_in_expression, self.kept_bytes) = (left_in_expression, self.built_bytes);
+        self.left_in_expression = left_in_expression;
+        self.keep();
+    }
+
+    /// Takes everything that was built so far to outlive its expression.
+    pub(crate) fn keep(&mut self) {
+        self.kept_bytes = self.built_bytes;
+    }
+
+    pub(crate) fn built_bytes(&self) -> usize {
+        self.built_bytes
+    }
+
+    /// Forgets what was built since then for a test, whose result is only a bool.
+    pub(crate) fn release(&mut self, built_before: usize) {
+        self.built_bytes = built_before.max(self.kept_bytes);
     }
 
     pub(crate) fn steps(&mut self, steps: usize) -> Result<()> {

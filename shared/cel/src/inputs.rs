@@ -1,8 +1,8 @@
 //! The names that an apiserver gives an expression.
 
 use serde_json::value::RawValue;
+use shared::Request;
 use shared::review::Attributes;
-use shared::{Failure, Request};
 
 use crate::value::Value;
 
@@ -34,19 +34,18 @@ pub struct Inputs {
 
 impl Inputs {
     /// The inputs of `request`, with `object` for its object, which a mutator may have changed.
-    pub fn of(request: &Request, object: Option<&RawValue>) -> Result<Self, Failure> {
-        // serde's own message may quote the object.
+    pub fn of(request: &Request, object: Option<&RawValue>) -> Self {
         let read = |raw: Option<&RawValue>| {
-            raw.map_or(Ok(Value::Null), |raw| serde_json::from_str(raw.get()))
-                .map_err(|_| Failure::new("the review's object is nested too deeply to be read"))
+            let value = raw.map_or(Ok(Value::Null), |raw| serde_json::from_str(raw.get()));
+            value.unwrap_or(Value::Unknown(Value::UNREADABLE))
         };
         let attributes = serde_json::to_value(Attributes::of(request)).unwrap_or_default();
-        Ok(Self {
-            object: read(object)?,
-            old_object: read(request.old_object.as_deref())?,
+        Self {
+            object: read(object),
+            old_object: read(request.old_object.as_deref()),
             request: (&attributes).into(),
             ..Self::default()
-        })
+        }
     }
 
     /// What match conditions see: the converted kind but the user's own resource, and no namespace.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
+use crate::error::Error;
 use crate::regex::Pattern;
 use crate::types::{Quantity, Semver, Timestamp, Url};
 
@@ -106,6 +107,11 @@ impl Value {
         let Self::Map(entries) = self else { return None };
         let found = entries.binary_search_by(|(other, _)| key_order(other, key));
         found.ok().map(|index| &entries[index].1)
+    }
+
+    /// The value, unless it stands for what is not known.
+    pub(crate) fn known(self) -> Result<Self, Error> {
+        if let Self::Unknown(what) = self { Err(Error::Unknown(what)) } else { Ok(self) }
     }
 
     pub(crate) fn can_be_key(&self) -> bool {

@@ -108,7 +108,7 @@ fn costly_expressions_are_cancelled_and_nothing_absorbs_that() {
         "object.items.all(a, object.items.all(b, a >= 0))",
         "object.text.replace('a', object.text) != ''",
         "object.items.map(a, object.text).join() != ''",
-        "object.items.all(a, object.text.split('').size() > 0)",
+        "object.items.map(a, object.text.split('')).size() > 0",
         "object.items.all(a, object.text.matches('(a|b)*a.{20}'))",
         "object.items.all(a, !'b'.matches('\\\\pL{200}' + string(a)))",
         "lists.range(9223372036854775807).size() > 0",
@@ -123,9 +123,13 @@ fn costly_expressions_are_cancelled_and_nothing_absorbs_that() {
 }
 
 #[test]
+fn what_a_test_builds_does_not_add_up() {
+    assert!(holds("object.items.all(a, (object.text + string(a)).startsWith('a'))"));
+}
+
+#[test]
 fn expressions_share_one_budget() {
-    let costly = Scope::default()
-        .compile("lists.range(2000000).size() > 0 && lists.range(2000000).size() > 0");
+    let costly = Scope::default().compile("lists.range(9000000).size() > 0");
     let (costly, inputs) = (costly.unwrap(), inputs());
     let expected = ConditionMatch::Failed(Error::OutOfBudget.to_string());
     assert_eq!(conditions::evaluate([&costly; 3], &inputs), expected);

@@ -62,8 +62,12 @@ impl<'a> Evaluation<'a> {
         work::count(1);
         match node {
             Node::Constant(value) => Ok(value.clone()),
-            Node::Input(input) => self.meter.steps(1).and_then(|()| known(self.inputs.get(*input))),
-            Node::Local(index) => self.meter.steps(1).and_then(|()| known(&self.locals[*index])),
+            Node::Input(input) => {
+                self.meter.steps(1).and_then(|()| self.inputs.get(*input).clone().known())
+            }
+            Node::Local(index) => {
+                self.meter.steps(1).and_then(|()| self.locals[*index].clone().known())
+            }
             Node::Variable(index) => self.variable(*index),
             Node::Path(path) => self.path(path),
             Node::Logical { decided_by, operands } => {
@@ -84,7 +88,10 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(super) fn test(&mut self, node: &Node) -> Result<bool> {
-        match self.node(node)? {
+        let built_before = self.meter.built_bytes();
+        let value = self.node(node);
+        self.meter.release(built_before);
+        match value? {
             Value::Bool(holds) => Ok(holds),
             _ => Err(NO_OVERLOAD),
         }
@@ -168,6 +175,7 @@ impl<'a> Evaluation<'a> {
         if !self.computed_patterns.contains_key(&text) {
             let pattern = Arc::new(Pattern::computed(&text, &mut self.meter)?);
             self.computed_patterns.insert(Arc::clone(&text), pattern);
+            self.meter.keep();
         }
         Ok(Value::Pattern(Arc::clone(&self.computed_patterns[&text])))
     }
@@ -175,7 +183,7 @@ impl<'a> Evaluation<'a> {
     fn or(&mut self, unwraps: bool, [optional, other]: &[Node; 2]) -> Result<Value> {
         match self.node(optional)? {
             Value::Optional(None) => self.node(other),
-            Value::Optional(Some(value)) if unwraps => Ok(Value::clone(&value)),
+            Value::Optional(Some(value)) if unwraps => Value::clone(&value).known(),
             // Real policies call `orValue` on values that are not optional.
             value => Ok(value),
         }
@@ -191,13 +199,6 @@ impl<'a> Evaluation<'a> {
         let mapped = self.node(body);
         self.locals.pop();
         if wraps { self.built(Value::optional(Some(mapped?))) } else { mapped }
-    }
-}
-
-pub(super) fn known(value: &Value) -> Result<Value> {
-    match value {
-        Value::Unknown(what) => Err(Error::Unknown(what)),
-        value => Ok(value.clone()),
     }
 }
 

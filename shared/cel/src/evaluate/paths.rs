@@ -1,6 +1,6 @@
 //! Evaluates selections and indexes.
 
-use super::evaluation::{Evaluation, known};
+use super::evaluation::Evaluation;
 use crate::error::{Error, Result};
 use crate::library::plain_text;
 use crate::tree::{Node, Path};
@@ -38,8 +38,8 @@ impl Evaluation<'_> {
         }
         match (path.tests_presence, is_optional) {
             (true, _) => Ok(true.into()),
-            (false, true) => self.built(Value::optional(Some(known(current)?))),
-            (false, false) => known(current),
+            (false, true) => self.built(Value::optional(Some(current.clone().known()?))),
+            (false, false) => current.clone().known(),
         }
     }
 }

@@ -72,7 +72,8 @@ pub(crate) fn call(
     }
     let mut results = overloads.iter().map(|function| (function.run)(arguments, meter));
     let result = results.find(|result| !matches!(result, Err(Error::Mismatch)));
-    result.unwrap_or_else(|| Err(no_overload(overloads[0].name, arguments)))
+    let result = result.unwrap_or_else(|| Err(no_overload(overloads[0].name, arguments)));
+    result.and_then(Value::known)
 }
 
 pub(crate) fn no_overload(name: &str, arguments: &[Value]) -> Error {

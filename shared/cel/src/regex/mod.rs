@@ -16,6 +16,8 @@ use rewrite::{MAX_GROUP_DEPTH, Rewritten, rewrite};
 
 /// Up to this [size](Rewritten::size) a pattern is sure to fit the engine's limit.
 const SURELY_SMALL: usize = 20_000;
+/// Enough for `\pL{1,253}`, as long as a name may be.
+const MAX_AUTOMATON_BYTES: usize = 16 << 20;
 const SEARCH_CACHE_BYTES: usize = 128 << 10;
 /// The engine's compiler recurses for each group.
 const STACK_PER_GROUP: usize = 32 << 10;
@@ -63,7 +65,9 @@ impl Pattern {
     pub(crate) fn regex(&self) -> std::result::Result<&Regex, String> {
         let build = || {
             let Rewritten { text, depth, .. } = self.rewritten.as_ref()?;
-            let config = Regex::config().hybrid_cache_capacity(SEARCH_CACHE_BYTES);
+            let config = Regex::config()
+                .hybrid_cache_capacity(SEARCH_CACHE_BYTES)
+                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
             let syntax = syntax::Config::new().nest_limit(8 * MAX_GROUP_DEPTH as u32);
             let stack = (depth + 8) * STACK_PER_GROUP;
             stacker::maybe_grow(stack, stack, || {
@@ -97,6 +101,7 @@ mod tests {
 
     #[test]
     fn a_literal_that_is_too_large_is_refused_at_once() {
+        assert!(Pattern::literal(r"^\pL{1,253}$").is_ok());
         let error = Pattern::literal(&r"\pL{1000}".repeat(3)).unwrap_err();
         assert_eq!(error, "error parsing regexp: expression too large");
     }

@@ -2,13 +2,17 @@
 
 use std::path::Path;
 
+use harness::connection::on_wire;
+use harness::endpoint::{Request, verdict};
 use harness::environment::config_file;
 use harness::support::check::documents;
 use harness::support::policies::*;
-use harness::{Emulator, Endpoint, Environment, Review, programs, scratch};
+use harness::{Emulator, Endpoint, Environment, Review, Server, programs, scratch};
 use serde_json::{Value, json};
 
-use crate::support::{assert_allowed, assert_mentions, logged_decision, merged, text};
+use crate::support::{
+    assert_allowed, assert_mentions, kubeconfig_for, logged_decision, merged, text,
+};
 
 fn function(config: &Path) -> Emulator {
     Emulator::start(&programs::binary("policies"), &Environment::new().config(config))
@@ -104,10 +108,7 @@ fn each_cluster_has_its_own_settings() {
     assert_mentions(text(&ask("prod")["status"]["message"]), "Policy 'all'");
     assert_mentions(text(&ask("edge")["status"]["message"]), "Policy 'edge'");
     assert_mentions(text(&ask("staging")["warnings"][0]), "would be denied");
-    let request = harness::endpoint::Request::review(
-        &format!("{POLICIES_PATH}/sandbox"),
-        &review("shop", "web"),
-    );
+    let request = Request::review(&format!("{POLICIES_PATH}/sandbox"), &review("shop", "web"));
     assert_eq!(function.send(&request).status, 403);
 }
 
@@ -158,4 +159,45 @@ fn costly_validations_end_in_an_apiservers_errors() {
             expected,
         );
     }
+}
+
+#[test]
+fn an_object_that_is_nested_deeply_is_judged_or_refused_but_never_let_past() {
+    let ignoring = |expression: &str| json!({"failurePolicy": "Ignore", "validations": [{"expression": expression}]});
+    let objects = [
+        bound("a", ignoring("object.ok")),
+        bound("b", ignoring("!object.looks || object.deep == object.deep")),
+    ];
+    let function = function(&policies_config(&objects.concat(), json!({})));
+    let message = |ok: bool, looks: bool, depth: usize| {
+        let review =
+            review("shop", "web").with("object", json!({"ok": ok, "looks": looks, "deep": "here"}));
+        let body = review
+            .0
+            .to_string()
+            .replace(r#""here""#, &format!("{}{}", "[".repeat(depth), "]".repeat(depth)));
+        verdict(&review, &function.send(&Request::new(POLICIES_PATH, body)))["status"]["message"]
+            .take()
+    };
+    assert_eq!([message(true, true, 110), message(true, false, 9000)], [Value::Null, Value::Null]);
+    assert_mentions(text(&message(false, false, 9000)), "failed expression: object.ok");
+    assert_mentions(
+        text(&message(true, true, 130)),
+        "needs a part of the object that is nested too deeply",
+    );
+}
+
+#[test]
+fn serve_answers_others_while_a_small_review_is_costly() {
+    let costly = json!({"expression": "object.items.all(a, object.items.all(b, a == b))"});
+    let config = policies_config(&bound("p", json!({"validations": vec![costly; 9]})), json!({}));
+    let server =
+        Server::on(&kubeconfig_for(&harness::fault::dead_address())).config(&config).start();
+    let with_items = |count| review("shop", "web").with("object", json!({"items": vec![0; count]}));
+    let (slow, quick, mut connection) = (with_items(1000), with_items(1), server.connect());
+    connection.write(&on_wire(&Request::review(POLICIES_PATH, &slow).timeout("30s")));
+    assert_allowed(&server.review(POLICIES_PATH, &quick));
+    assert_eq!(verdict(&slow, &connection.response())["allowed"], false);
+    logged_decision(&server, &slow);
+    assert_eq!(&server.process().logged("decision")[0]["uid"], quick.uid());
 }
