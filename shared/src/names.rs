@@ -16,6 +16,15 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_part)
 }
 
+/// Whether this can be the value of a label, or the part of a key after its slash, but for being empty.
+pub fn is_label_word(text: &str) -> bool {
+    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it))
+}
+
 /// A key that an apiserver takes for an audit annotation. One that is too long keeps its end, after
 /// a digest of the whole.
 pub fn audit_key(key: String) -> String {

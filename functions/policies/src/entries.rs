@@ -28,7 +28,6 @@ pub(crate) fn derive(bindings: &[Binding]) -> Vec<Entry> {
                 let new: Vec<_> =
                     hook.rules.into_iter().filter(|it| !entry.hook.rules.contains(it)).collect();
                 entry.hook.rules.extend(new);
-                entry.hook.exact_versions &= hook.exact_versions;
                 entry.members.push(index);
             }
             None => entries.push(Entry { hook, members: vec![index] }),
@@ -67,7 +66,10 @@ fn hook(binding: &Binding) -> Hook {
         Some(_) => it.is_left_out(&hook.rules, binding.written_rules()),
         None => it.is_left_out(&hook.rules, [].into_iter()),
     });
-    let terms = critical.map(|it| it.exclusion()).chain(terms(constraints)).chain(terms(own));
+    let terms = critical
+        .map(|it| it.exclusion())
+        .chain(terms(constraints, false))
+        .chain(terms(own, own.exact_versions));
     let terms: Vec<_> = terms.collect();
     if !terms.is_empty() {
         hook.match_conditions =
@@ -76,21 +78,23 @@ fn hook(binding: &Binding) -> Hook {
     hook
 }
 
-/// What a webhook's rules cannot say: names and exclusions.
-fn terms(matcher: &Matcher) -> impl Iterator<Item = String> {
+/// What a webhook's rules cannot say: names, exclusions, and with `has_own_versions` the versions
+/// of a binding, since the rules have those of its policy.
+fn terms(matcher: &Matcher, has_own_versions: bool) -> impl Iterator<Item = String> {
     let term = |NamedRule { rule, names }: &NamedRule, exact_versions| {
         let named = (!names.is_empty())
             .then(|| format!("has(request.name) && request.name in {}", json!(names)));
         all([rule_term(rule, exact_versions)].into_iter().chain(named))
     };
-    let has_names = matcher.rules.iter().any(|rule| !rule.names.is_empty());
+    let is_narrower = matcher.rules.iter().any(|rule| has_own_versions || !rule.names.is_empty());
     let named =
-        has_names.then(|| any(matcher.rules.iter().map(|it| term(it, matcher.exact_versions))));
+        is_narrower.then(|| any(matcher.rules.iter().map(|it| term(it, matcher.exact_versions))));
     named.into_iter().chain(matcher.excluded.iter().map(move |it| format!("!({})", term(it, true))))
 }
 
 fn can_share(a: &Hook, b: &Hook) -> bool {
     a.fail_closed == b.fail_closed
+        && a.exact_versions == b.exact_versions
         && a.namespace_selector == b.namespace_selector
         && a.object_selector == b.object_selector
         && a.match_conditions == b.match_conditions

@@ -67,6 +67,15 @@ impl Params {
         }
     }
 
+    /// What a request gets in a namespace that has params, if there is one.
+    pub(crate) fn at_best(&self) -> Result<&[Value], &'static str> {
+        let with_params = match self {
+            Self::ByNamespace { found, .. } => found.keys().next(),
+            Self::Fixed(_) => None,
+        };
+        self.for_namespace(with_params.map_or("default", String::as_str))
+    }
+
     pub(crate) fn for_namespace(&self, namespace: &str) -> Result<&[Value], &'static str> {
         match self {
             Self::Fixed(params) => params.as_deref().map_err(|error| *error),

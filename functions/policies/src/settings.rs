@@ -3,6 +3,8 @@
 use serde::de::IgnoredAny;
 use shared::config::{ConfigError, Section};
 use shared::exception::Exception;
+use shared::matching::terms::MAX_CONDITION_BYTES;
+use shared::quote::Quoted;
 
 use crate::binding::Binding;
 use crate::entries::{self, Entry};
@@ -44,6 +46,16 @@ impl Settings {
             let problem = "no policy is bound to any request, so nothing would be checked";
             let hint = warnings.first().map(|warning| format!(": {warning}")).unwrap_or_default();
             return Err(section.invalid("files", format!("{problem}{hint}")));
+        }
+        let is_too_long = |entry: &&Entry| {
+            entry.hook.match_conditions.iter().any(|it| it.expression.len() > MAX_CONDITION_BYTES)
+        };
+        if let Some(entry) = entries.iter().find(is_too_long) {
+            let name = Quoted(&bindings[entry.members[0]].name);
+            let problem = format!(
+                "binding {name} has more resourceNames and exclusions than a registration can hold; test the name in a matchCondition"
+            );
+            return Err(section.invalid("files", problem));
         }
         warnings.extend(warnings::about(&bindings));
         let exceptions = exceptions::read(section, exceptions, &bindings)?;

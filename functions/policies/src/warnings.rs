@@ -1,31 +1,25 @@
 //! What an operator should know about bindings that load, and may not do what was meant.
 
+use shared::description::RuleWithOperations;
 use shared::matching::critical::CRITICAL_RESOURCES;
 use shared::matching::resource_parts;
 use shared::quote::Quoted;
 
 use crate::binding::Binding;
 use crate::entries;
-use crate::params::Params;
 
 pub(crate) fn about(bindings: &[Binding]) -> Vec<String> {
     let mut warnings = Vec::new();
     for binding in bindings {
         let rules = entries::rules(binding);
-        let reaches = |group: &str, resource: &str| {
-            rules.iter().any(|rule| {
-                rule.api_groups.iter().flatten().any(|it| it == "*" || it == group)
-                    && rule
-                        .resources
-                        .iter()
-                        .flatten()
-                        .any(|it| ["*", resource].contains(&resource_parts(it).0))
-            })
-        };
-        let excludes_secrets = [&binding.policy.matcher, &binding.matcher].iter().any(|matcher| {
-            let mut resources =
-                matcher.excluded.iter().flat_map(|it| it.rule.resources.iter().flatten());
-            resources.any(|resource| resource == "secrets")
+        let reaches = |group, resource| rules.iter().any(|rule| is_for(rule, group, resource));
+        let excluded = binding.policy.matcher.excluded.iter().chain(&binding.matcher.excluded);
+        let excluded = excluded.filter(|it| it.names.is_empty() && is_for(&it.rule, "", "secrets"));
+        let is_kept =
+            |operation: &str| excluded.clone().any(|it| lists(&it.rule.operations, operation));
+        let sends_secrets = ["CREATE", "UPDATE", "DELETE"].into_iter().any(|operation| {
+            let mut rules = rules.iter().filter(|rule| is_for(rule, "", "secrets"));
+            rules.any(|rule| lists(&rule.operations, operation)) && !is_kept(operation)
         });
         let mut warn = |holds: bool, text: &str| {
             if holds {
@@ -34,14 +28,11 @@ pub(crate) fn about(bindings: &[Binding]) -> Vec<String> {
             }
         };
         warn(rules.is_empty(), "is for no request: its rules and the policy's have none in common");
+        warn(sends_secrets, "has Secrets sent out of the cluster, with their data");
         warn(
-            reaches("", "secrets") && !excludes_secrets,
-            "has Secrets sent out of the cluster, with their data",
-        );
-        warn(
-            ["validating", "mutating"].iter().any(|stage| {
-                reaches("admissionregistration.k8s.io", &format!("{stage}webhookconfigurations"))
-            }),
+            ["validatingwebhookconfigurations", "mutatingwebhookconfigurations"]
+                .iter()
+                .any(|it| reaches("admissionregistration.k8s.io", it)),
             "does not hold for webhook configurations, which an apiserver sends to no webhook",
         );
         warn(
@@ -50,15 +41,27 @@ pub(crate) fn about(bindings: &[Binding]) -> Vec<String> {
                 .any(|it| it.resource.is_some() && it.is_left_out(&rules, binding.written_rules())),
             "does not hold for nodes or leases unless a rule names them, so that an outage cannot stop the cluster",
         );
-        if let Params::Fixed(Err(cause)) = &binding.params {
-            let effect = if binding.policy.fails_closed { "refuses" } else { "skips" };
-            warn(
-                true,
-                &format!(
-                    "{effect} every request that it is for: {cause}. Params come from the files alone"
-                ),
-            );
-        }
+        let (effect, cause) = match binding.params.at_best() {
+            Ok([]) => ("skips", "no param is found"),
+            Ok(_) => continue,
+            Err(cause) => (if binding.policy.fails_closed { "refuses" } else { "skips" }, cause),
+        };
+        warn(
+            true,
+            &format!(
+                "{effect} every request that it is for: {cause}. Params come from the files alone"
+            ),
+        );
     }
     warnings
+}
+
+fn lists(names: &Option<Vec<String>>, name: &str) -> bool {
+    names.iter().flatten().any(|it| it == "*" || it == name)
+}
+
+fn is_for(rule: &RuleWithOperations, group: &str, resource: &str) -> bool {
+    let mut resources = rule.resources.iter().flatten().map(|it| resource_parts(it));
+    lists(&rule.api_groups, group)
+        && resources.any(|(name, sub)| ["*", resource].contains(&name) && ["*", ""].contains(&sub))
 }

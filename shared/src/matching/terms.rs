@@ -5,6 +5,9 @@ use serde_json::json;
 use super::rules::resource_parts;
 use crate::description::RuleWithOperations;
 
+/// An apiserver refuses an expression of more characters than this.
+pub const MAX_CONDITION_BYTES: usize = 100_000;
+
 /// That a request is for a Namespace, which has its own name as `request.namespace`.
 pub const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
 

@@ -4,6 +4,8 @@
 
 use crate::config::{InvalidField, require};
 use crate::description::{LabelSelector, LabelSelectorRequirement, RuleWithOperations};
+use crate::names::{is_dns_subdomain, is_label_word};
+use crate::quote::Quoted;
 use crate::view::StringMap;
 
 crate::view! {
@@ -74,6 +76,10 @@ impl Rule {
 impl Selector {
     /// Checks the selector at `path`.
     pub fn read(self, path: &str) -> Result<LabelSelector, InvalidField> {
+        for (key, value) in &self.match_labels {
+            check_label(key, [value])
+                .map_err(|it| InvalidField::new(&format!("{path}.matchLabels"), it))?;
+        }
         let requirements = self.match_expressions.into_iter().enumerate().map(|(index, it)| {
             it.read()
                 .map_err(|invalid| invalid.within(&format!("{path}.matchExpressions[{index}]")))
@@ -90,6 +96,7 @@ impl Requirement {
     fn read(self) -> Result<LabelSelectorRequirement, InvalidField> {
         let Self { key, operator, values } = self;
         require(!key.is_empty(), "key", "is required")?;
+        check_label(&key, &values).map_err(|it| InvalidField::new("key", it))?;
         match operator.as_str() {
             "In" | "NotIn" => require(!values.is_empty(), "values", "In and NotIn need some"),
             "Exists" | "DoesNotExist" => {
@@ -98,6 +105,22 @@ impl Requirement {
             _ => Err(InvalidField::new("operator", "must be In, NotIn, Exists or DoesNotExist")),
         }?;
         Ok(LabelSelectorRequirement { key, operator, values: sorted(values) })
+    }
+}
+
+/// An apiserver refuses a whole registration for one label that cannot be.
+fn check_label<'a>(key: &str, values: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    if !prefix.is_none_or(is_dns_subdomain) || !is_label_word(name) {
+        return Err(format!("{} cannot be the key of a label", Quoted(key)));
+    }
+    match values.into_iter().find(|value| !value.is_empty() && !is_label_word(value)) {
+        Some(value) => Err(format!(
+            "{} cannot be the value of a label, and a selector has no wildcards",
+            Quoted(value)
+        )),
+        None => Ok(()),
     }
 }
 

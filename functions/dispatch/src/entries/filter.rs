@@ -5,7 +5,7 @@
 use serde_json::json;
 use shared::description::{Hook, LabelSelector, MatchCondition};
 use shared::matching::critical::{CRITICAL_RESOURCES, CriticalResource};
-use shared::matching::terms::{IS_NAMESPACE, all, any, rule_term};
+use shared::matching::terms::{IS_NAMESPACE, MAX_CONDITION_BYTES, all, any, rule_term};
 use shared::selector::{Expression, ExpressionExt, NAME_LABEL, expressions};
 
 use crate::hook::Downstream;
@@ -13,9 +13,6 @@ use crate::proxy_calls;
 
 /// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
 const MAX_SEPARATE: usize = 62;
-
-/// An apiserver refuses an expression of more characters than this.
-const MAX_COMBINED_BYTES: usize = 100_000;
 
 pub(super) struct Filter {
     pub(super) conditions: Vec<MatchCondition>,
@@ -36,7 +33,7 @@ pub(super) fn of(hooks: &[&Downstream], entry: &Hook) -> Filter {
     let mut is_shortened = false;
     for combined in (1..=most_terms).rev().map_while(|kept| any_hook(hooks, entry, &each, kept)) {
         // A hook that is alone in its entry may rely on the cluster to decide a condition.
-        if combined.len() <= MAX_COMBINED_BYTES || hooks.len() == 1 {
+        if combined.len() <= MAX_CONDITION_BYTES || hooks.len() == 1 {
             common.push(combined);
             break;
         }

@@ -3,6 +3,7 @@
 use ravelin_cel::{Expression, Scope, Variable};
 use serde::Deserialize;
 use shared::config::{InvalidField, require};
+use shared::names::is_label_word;
 
 use super::matcher::WrittenMatcher;
 use crate::policy::{Annotation, INVALID, ParamKind, Policy, Validation};
@@ -85,7 +86,7 @@ pub(super) fn compile(name: String, spec: PolicySpec) -> Result<Policy, InvalidF
     let annotations =
         each("auditAnnotations", spec.audit_annotations, |it, earlier: &[Annotation]| {
             require(
-                is_annotation_key(&it.key),
+                is_label_word(&it.key),
                 "key",
                 "must be letters and digits, with - _ or . between them",
             )?;
@@ -148,11 +149,4 @@ fn expression_in(field: &str, source: &str, scope: Scope) -> Result<Expression, 
 fn is_identifier(name: &str) -> bool {
     name.starts_with(|it: char| !it.is_ascii_digit())
         && name.chars().all(|it| it == '_' || it.is_ascii_alphanumeric())
-}
-
-fn is_annotation_key(key: &str) -> bool {
-    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
-    key.starts_with(is_alphanumeric)
-        && key.ends_with(is_alphanumeric)
-        && key.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it))
 }

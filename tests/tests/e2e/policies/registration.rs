@@ -37,6 +37,11 @@ fn only_what_a_binding_is_for_leaves_the_cluster_and_an_outage_stops_only_what_d
             "wide",
             json!({"matchResources": {"namespaceSelector": {"matchLabels": {"watched": "yes"}}}}),
         ),
+        policy("exact", passing(json!({"resourceRules": [any]}))),
+        binding(
+            "exact",
+            json!({"matchResources": {"matchPolicy": "Exact", "resourceRules": [creating("autoscaling", "*")]}}),
+        ),
     ];
     let server = guard(&cluster, &policies_config(&objects, json!({})));
     let create = |namespace: &str, api_version: &str, kind: &str, name: &str| {
@@ -60,6 +65,12 @@ fn only_what_a_binding_is_for_leaves_the_cluster_and_an_outage_stops_only_what_d
     create("default", "v1", "Secret", "other-namespace").success();
     create(&watched, "v1", "Secret", "excluded").success();
     create(&watched, "coordination.k8s.io/v1", "Lease", "critical").success();
+    let spec = json!({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 2});
+    let autoscalers = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
+    cluster
+        .api()
+        .post(autoscalers, &json!({"metadata": {"name": "other-version"}, "spec": spec}))
+        .success();
     create("default", "v1", "ServiceAccount", "narrowed").success();
     create(&watched, "v1", "ConfigMap", "watched").success();
     wait::until("the last call is logged", || called().contains("watched"));

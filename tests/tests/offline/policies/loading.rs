@@ -97,6 +97,14 @@ fn what_an_apiserver_would_not_store_is_refused() {
         (json!({"validationActions": ["Deny", "Warn"]}), "may not hold both Deny and Warn"),
         (json!({"validationActions": []}), "must hold Deny, Warn or Audit"),
         (
+            json!({"matchResources": {"objectSelector": {"matchLabels": {"a b": "c"}}}}),
+            "\"a b\" cannot be the key of a label",
+        ),
+        (
+            json!({"matchResources": {"namespaceSelector": {"matchExpressions": [{"key": "a", "operator": "In", "values": ["prod-*"]}]}}}),
+            "a selector has no wildcards",
+        ),
+        (
             json!({"paramRef": {"name": "a"}}),
             "paramRef.parameterNotFoundAction: must be Allow or Deny",
         ),
@@ -152,6 +160,10 @@ fn a_document_or_a_setting_that_would_be_passed_over_is_refused() {
         );
     }
     assert_mentions(&problems(validate(&[], json!({}))), "holds no object");
+    let named =
+        merged(creating("", "configmaps"), json!({"resourceNames": vec!["a".repeat(200); 600]}));
+    let excluding = bound(json!({}), json!({"matchResources": {"excludeResourceRules": [named]}}));
+    assert_mentions(&problems(validate(&excluding, json!({}))), "than a registration can hold");
     assert_mentions(
         &problems(validate(&[policy("p", json!({}))], json!({}))),
         "no policy is bound to any request",
@@ -166,7 +178,15 @@ fn what_does_nothing_or_too_much_is_warned_of() {
         policy("unbound", json!({})),
         binding("orphan", json!({})),
         policy("secrets", on("", "secrets")),
-        binding("secrets", json!({})),
+        binding(
+            "secrets",
+            json!({"matchResources": {"excludeResourceRules": [merged(creating("", "secrets"), json!({"resourceNames": ["one"]}))]}}),
+        ),
+        binding(
+            "optional",
+            json!({"policyName": "params", "paramRef": {"name": "absent", "parameterNotFoundAction": "Allow"}}),
+        ),
+        merged(config_map("other", json!({})), json!({"metadata": {"namespace": "default"}})),
         policy("wide", on("*", "*")),
         binding("wide", json!({})),
         policy("params", with_params),
@@ -185,6 +205,7 @@ fn what_does_nothing_or_too_much_is_warned_of() {
         r#"of policy "secrets" has Secrets sent out of the cluster"#,
         r#"of policy "wide" does not hold for webhook configurations"#,
         r#"of policy "wide" does not hold for nodes or leases"#,
+        r#""optional" of policy "params" skips every request that it is for: no param is found"#,
         r#"of policy "params" refuses every request that it is for: no params found"#,
     ] {
         assert_mentions(&printed, expected);
