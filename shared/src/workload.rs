@@ -42,14 +42,14 @@ impl Kind {
         Self { name, api_version, plural, template }
     }
 
-    /// The kind that owns the pods of this one, such as `Job` for `CronJob`.
-    pub fn pod_controller(&self) -> Option<&'static str> {
-        match self.name {
-            "Deployment" => Some("ReplicaSet"),
-            "CronJob" => Some("Job"),
-            "Pod" | "PodTemplate" => None,
-            own => Some(own),
-        }
+    /// The kind that a controller makes of this one, and that makes the pods in its stead.
+    pub fn intermediate(&self) -> Option<&'static Self> {
+        let name = match self.name {
+            "Deployment" => "ReplicaSet",
+            "CronJob" => "Job",
+            _ => return None,
+        };
+        KINDS.iter().find(|kind| kind.name == name)
     }
 
     /// The API group, which is empty for the core group.

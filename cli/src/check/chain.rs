@@ -42,10 +42,11 @@ pub struct Admission {
 pub struct Creation<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
+    pub resource: &'a str,
     pub namespace: &'a str,
     pub namespace_labels: &'a StringMap,
     pub store: &'a Store,
-    /// Set for the pod of a workload.
+    /// Set for what is made from a workload.
     pub owner: Option<Owner<'a>>,
 }
 
@@ -76,13 +77,19 @@ impl Chain {
         findings::notes(&self.listing)
     }
 
-    /// Whether an endpoint that runs offline may be called for a new object of this kind.
-    pub fn has_rule_for(&self, api_version: &str, kind: &str, namespace: &str) -> bool {
+    /// Whether an endpoint that runs offline may be called for this request.
+    pub fn has_rule_for(&self, request: &Request) -> bool {
         let offline = self.called.iter().filter(|instance| instance.runs_offline());
         let mut rules = offline.flat_map(|it| it.description.hooks()).flat_map(|hook| &hook.rules);
-        let request = request(api_version, kind, namespace);
-        rules.any(|rule| rule_matches(rule, &request))
-            || self.listing_for(&request).next().is_some()
+        rules.any(|rule| rule_matches(rule, request)) || self.listing_for(request).next().is_some()
+    }
+
+    /// The plural of a custom kind. A rule may show that it is the singular, as for `PodChaos`.
+    pub fn guess_plural(&self, kind: &str) -> String {
+        let hooks = self.listing.iter().flat_map(|it| it.description.hooks());
+        let mut named =
+            hooks.flat_map(|hook| &hook.rules).flat_map(|rule| rule.resources.iter().flatten());
+        named.find(|it| it.eq_ignore_ascii_case(kind)).cloned().unwrap_or_else(|| plural_of(kind))
     }
 
     /// They compare versions themselves, to say so if they cannot convert.
@@ -119,8 +126,9 @@ impl Chain {
         admission
     }
 
-    async fn list_findings(&self, admission: &mut Admission, creation: Creation<'_>) {
-        let request = request(creation.api_version, creation.kind, creation.namespace);
+    /// Adds what the endpoints that list their findings say of the object as it is now.
+    pub async fn list_findings(&self, admission: &mut Admission, creation: Creation<'_>) {
+        let request = creation.request();
         let instances: Vec<_> = self.listing_for(&request).collect();
         if instances.is_empty() || !admission.object.is_object() {
             return;
@@ -140,6 +148,11 @@ impl Chain {
 }
 
 impl Creation<'_> {
+    /// The request, without the object and its name.
+    pub fn request(&self) -> Request {
+        findings::creation(self.api_version, self.kind, self.resource.to_owned(), self.namespace)
+    }
+
     pub fn is_pod(&self) -> bool {
         (self.api_version, self.kind) == ("v1", "Pod")
     }
@@ -156,7 +169,7 @@ impl Admission {
         creation: Creation<'_>,
         is_due: fn(&Hook) -> bool,
     ) -> Call {
-        let mut request = request(creation.api_version, creation.kind, creation.namespace);
+        let mut request = creation.request();
         let is_called = |hook| is_due(hook) && self.is_selected(hook, &request, creation);
         if self.denial.is_some() || !instance.description.hooks().iter().any(is_called) {
             return Call::NotMade;
@@ -210,9 +223,4 @@ impl Admission {
                 || selector::matches(&hook.namespace_selector, &namespace_labels))
             && selector::matches(&hook.object_selector, &labels)
     }
-}
-
-/// The request that creates an object of this kind, without the object and its name.
-fn request(api_version: &str, kind: &str, namespace: &str) -> Request {
-    findings::creation(api_version, kind, plural_of(kind), namespace)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde_json::Value;
+use shared::Request;
 use shared::names::split_api_version;
 use shared::quote::Quoted;
 use shared::view::Strings;
@@ -13,9 +14,10 @@ use shared::yaml::{self, Node};
 use super::chain::Chain;
 use super::fields;
 use super::files::{self, Source};
-use super::kinds::is_cluster_scoped;
+use super::kinds::{Kinds, plural_of};
 use super::report::{Problem, Severity};
 use super::store::Store;
+use crate::findings;
 use crate::workload::{KINDS, Kind};
 
 #[derive(Default)]
@@ -27,6 +29,9 @@ pub struct Inputs {
     /// How many objects of each remaining kind there were.
     pub skipped: BTreeMap<String, usize>,
     pub problems: Vec<Problem>,
+    /// The other objects, until every CRD is read. With each, whether it may count as skipped.
+    unsorted: Vec<(Manifest, bool)>,
+    kinds: Kinds,
 }
 
 pub struct Workload {
@@ -42,6 +47,10 @@ pub struct Manifest {
     /// As in a review: a Namespace has its own name here, and another cluster-scoped object none.
     pub namespace: String,
     pub name: String,
+    /// The plural of its kind.
+    pub resource: String,
+    /// Whether nothing shows that it is namespaced, as it is taken to be.
+    pub may_be_cluster_scoped: bool,
     pub node: Node,
 }
 
@@ -50,14 +59,48 @@ impl Inputs {
         let mut inputs = Self::default();
         files::each(paths, |Source { name, is_found, text }| {
             let file = name.into();
-            let mut reader =
-                Reader { inputs: &mut inputs, file, is_found, default_namespace, chain };
+            let mut reader = Reader { inputs: &mut inputs, file, is_found, default_namespace };
             match text {
                 Ok(text) => reader.text(&text),
                 Err(cause) => reader.report(Severity::Error, None, cause.to_string()),
             }
         });
+        for (manifest, may_be_skipped) in std::mem::take(&mut inputs.unsorted) {
+            inputs.sort(manifest, may_be_skipped, chain);
+        }
         inputs
+    }
+
+    /// Gives an object its resource and its scope, and keeps it if an endpoint has a rule for it.
+    fn sort(&mut self, mut manifest: Manifest, may_be_skipped: bool, chain: &Chain) {
+        let (group, _) = split_api_version(&manifest.api_version);
+        let (is_core, known) = (group.is_empty(), self.kinds.resource(group, &manifest.kind));
+        manifest.may_be_cluster_scoped =
+            known.is_none() && text(&manifest.node, &["metadata", "namespace"]).is_none();
+        if known.as_ref().is_some_and(|it| it.is_cluster_scoped) {
+            manifest.namespace.clear();
+        }
+        manifest.resource =
+            known.map_or_else(|| chain.guess_plural(&manifest.kind), |it| it.plural);
+        let has_rule = |namespace| chain.has_rule_for(&manifest.request(namespace));
+        if has_rule(&manifest.namespace) || manifest.may_be_cluster_scoped && has_rule("") {
+            if is_core && manifest.api_version != "v1" {
+                let (file, line) =
+                    (manifest.file.to_string(), Some(manifest.node.nearest(["apiVersion"]).line()));
+                let message = format!("clusters serve a {} only as apiVersion v1", manifest.kind);
+                self.problems.push(Problem { file, line, severity: Severity::Error, message });
+            }
+            self.others.push(manifest);
+        } else if may_be_skipped {
+            *self.skipped.entry(manifest.kind).or_default() += 1;
+        }
+    }
+}
+
+impl Manifest {
+    /// The request that creates it in `namespace`, without the object and its name.
+    pub fn request(&self, namespace: &str) -> Request {
+        findings::creation(&self.api_version, &self.kind, self.resource.clone(), namespace)
     }
 }
 
@@ -66,7 +109,6 @@ struct Reader<'a> {
     file: Rc<str>,
     is_found: bool,
     default_namespace: &'a str,
-    chain: &'a Chain,
 }
 
 impl Reader<'_> {
@@ -123,12 +165,7 @@ impl Reader<'_> {
         let line = Some(node.nearest(["kind"]).line());
         let name = text(node, &["metadata", "name"]).unwrap_or_default();
         let is_namespace = (group, kind) == ("", "Namespace");
-        let namespace = if is_cluster_scoped(group, kind) { "" } else { namespace };
-        let is_judged = self.chain.has_rule_for(api_version, kind, namespace);
-        if is_judged {
-            let namespace = if is_namespace { name } else { namespace };
-            self.inputs.others.push(self.manifest(node, (api_version, kind), namespace));
-        }
+        let mut may_be_skipped = false;
         if is_namespace {
             self.namespace(node, name);
         } else if group.is_empty() && kind.eq_ignore_ascii_case("Namespace") {
@@ -136,9 +173,15 @@ impl Reader<'_> {
         } else if !group.contains('.') && has_containers(&node.to_value()) {
             let message = format!("{} holds a pod, but is no built-in kind", Quoted(kind));
             self.report(Severity::Error, line, message);
-        } else if !is_judged {
-            *self.inputs.skipped.entry(kind.to_owned()).or_default() += 1;
+        } else {
+            may_be_skipped = true;
         }
+        if (group, kind) == ("apiextensions.k8s.io", "CustomResourceDefinition") {
+            self.inputs.kinds.define(node);
+        }
+        let manifest =
+            self.manifest(node, (api_version, kind), if is_namespace { name } else { namespace });
+        self.inputs.unsorted.push((manifest, may_be_skipped));
         self.inputs.store.add(group, kind, namespace, name, node);
     }
 
@@ -176,6 +219,8 @@ impl Reader<'_> {
             kind: kind.to_owned(),
             namespace: namespace.to_owned(),
             name: name.unwrap_or_default().to_owned(),
+            resource: plural_of(kind),
+            may_be_cluster_scoped: false,
             node: node.clone(),
         }
     }

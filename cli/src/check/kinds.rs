@@ -1,6 +1,9 @@
 //! What discovery would say of a kind. Offline there is none.
 
+use std::collections::HashMap;
+
 use kube::core::{ApiResource, GroupVersionKind};
+use shared::yaml::Node;
 
 /// The built-in kinds that no namespace holds, but for Namespace itself.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole \
@@ -9,6 +12,11 @@ const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningReq
     Node PersistentVolume PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass \
     ServiceCIDR StorageClass ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding \
     ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass";
+
+/// Those that end in `.k8s.io`, as some CRDs' do too.
+const BUILT_IN_GROUPS: &str = "admissionregistration apiextensions apiregistration certificates \
+    coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource \
+    scheduling storage";
 
 /// A resource's name, guessed from its kind.
 pub fn plural_of(kind: &str) -> String {
@@ -19,8 +27,37 @@ pub fn plural_of(kind: &str) -> String {
     ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
 }
 
-/// A custom resource is taken to be namespaced.
-pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
-    let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
-    is_built_in && CLUSTER_SCOPED.split(' ').any(|it| it == kind)
+/// The kinds that the CRDs among the inputs define, by group and kind.
+#[derive(Default)]
+pub struct Kinds(HashMap<(String, String), Resource>);
+
+#[derive(Clone)]
+pub struct Resource {
+    pub plural: String,
+    pub is_cluster_scoped: bool,
+}
+
+impl Kinds {
+    pub fn define(&mut self, crd: &Node) {
+        let text =
+            |path: &[&str]| path.iter().try_fold(crd.get("spec")?, |it, key| it.get(key))?.as_str();
+        if let (Some(group), Some(kind), Some(plural)) =
+            (text(&["group"]), text(&["names", "kind"]), text(&["names", "plural"]))
+        {
+            let is_cluster_scoped = text(&["scope"]) == Some("Cluster");
+            self.0.insert(
+                (group.into(), kind.into()),
+                Resource { plural: plural.into(), is_cluster_scoped },
+            );
+        }
+    }
+
+    /// `None` for a custom resource whose CRD is not among the inputs.
+    pub fn resource(&self, group: &str, kind: &str) -> Option<Resource> {
+        let is_built_in = !group.contains('.')
+            || BUILT_IN_GROUPS.split(' ').any(|it| group.strip_suffix(".k8s.io") == Some(it));
+        let is_cluster_scoped = CLUSTER_SCOPED.split(' ').any(|it| it == kind);
+        let built_in = is_built_in.then(|| Resource { plural: plural_of(kind), is_cluster_scoped });
+        built_in.or_else(|| self.0.get(&(group.into(), kind.into())).cloned())
+    }
 }

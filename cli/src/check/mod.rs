@@ -54,7 +54,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     let cluster = common.select_or_top_level(&configuration)?;
     let level = args.level.or(common.config_file().is_none().then_some(Level::Restricted));
     let chain = Chain::new(catalog.instances(cluster)?, args.online);
-    let Inputs { workloads, others, store, skipped, mut problems } =
+    let Inputs { workloads, others, store, skipped, mut problems, .. } =
         Inputs::read(&args.paths, &args.namespace, &chain);
     let checker = Checker {
         settings: Settings::of(cluster)?,

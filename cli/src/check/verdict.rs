@@ -13,7 +13,7 @@ use shared::view::StringMap;
 use shared::yaml::Node;
 
 use super::chain::{Admission, Chain, Creation};
-use super::created::Owner;
+use super::created::{self, Owner};
 use super::fields;
 use super::image_checks::ImageChecks;
 use super::inputs::{Manifest, Workload};
@@ -39,16 +39,33 @@ impl Checker {
         let (manifest, pod) = (&workload.manifest, read_pod(workload, problems)?);
         let creation = self.creation(manifest);
         let mut admission = Admission::of(pod);
-        if !creation.is_pod()
-            && self.chain.has_rule_for(creation.api_version, creation.kind, creation.namespace)
-        {
+        if !creation.is_pod() && self.chain.has_rule_for(&creation.request()) {
             admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
             let pod = crate::workload::pod(workload.kind, admission.object.take());
             admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
         }
-        let owner =
+        let mut owner =
             (!creation.is_pod()).then_some(Owner { kind: workload.kind, name: &manifest.name });
-        let as_pod = Creation { api_version: "v1", kind: "Pod", owner, ..creation };
+        if let Some(kind) = workload.kind.intermediate() {
+            let between = Creation {
+                api_version: kind.api_version,
+                kind: kind.name,
+                resource: kind.plural,
+                owner,
+                ..creation
+            };
+            if self.chain.has_rule_for(&between.request()) {
+                let pod = std::mem::replace(
+                    &mut admission.object,
+                    created::intermediate(manifest.node.to_value()),
+                );
+                self.chain.list_findings(&mut admission, between).await;
+                admission.object = pod;
+            }
+            owner = Some(Owner { kind, name: &manifest.name });
+        }
+        let as_pod =
+            Creation { api_version: "v1", kind: "Pod", resource: "pods", owner, ..creation };
         let mut admission = self.chain.run(admission, as_pod).await;
 
         let (pod, findings) = (admission.object.take(), std::mem::take(&mut admission.findings));
@@ -75,7 +92,19 @@ impl Checker {
     pub async fn check_other(&self, manifest: &Manifest) -> Outcome {
         let admission = Admission::of(manifest.node.to_value());
         let mut admission = self.chain.run(admission, self.creation(manifest)).await;
-        let findings = std::mem::take(&mut admission.findings);
+        let mut findings = std::mem::take(&mut admission.findings);
+        if manifest.may_be_cluster_scoped {
+            let mut other = Admission::of(manifest.node.to_value());
+            self.chain
+                .list_findings(&mut other, Creation { namespace: "", ..self.creation(manifest) })
+                .await;
+            let only_there =
+                other.findings.refusals.iter().filter(|it| !findings.refusals.contains(it));
+            let why = "it would refuse this if the kind is cluster-scoped; name a namespace, or add the CRD to the inputs";
+            let not_judged: Vec<_> =
+                only_there.map(|it| format!("{}: {why}", it.check())).collect();
+            findings.not_judged.extend(not_judged);
+        }
         let mut outcome = outcome(manifest, admission, Outcome::default());
         outcome.add(findings);
         if manifest.kind == "Namespace" {
@@ -86,9 +115,17 @@ impl Checker {
 
     fn creation<'a>(&'a self, manifest: &'a Manifest) -> Creation<'a> {
         static UNLABELLED: StringMap = StringMap::new();
-        let Manifest { api_version, kind, namespace, .. } = manifest;
+        let Manifest { api_version, kind, resource, namespace, .. } = manifest;
         let namespace_labels = self.store.labels(namespace).unwrap_or(&UNLABELLED);
-        Creation { api_version, kind, namespace, namespace_labels, store: &self.store, owner: None }
+        Creation {
+            api_version,
+            kind,
+            resource,
+            namespace,
+            namespace_labels,
+            store: &self.store,
+            owner: None,
+        }
     }
 
     /// `--level` asks for a verdict at that level, whatever the configuration would let pass.

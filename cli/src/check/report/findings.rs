@@ -9,6 +9,7 @@ use crate::findings::Findings;
 
 #[derive(Serialize)]
 pub struct Report {
+    #[serde(serialize_with = "with_verdicts")]
     pub results: Vec<Outcome>,
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
@@ -27,6 +28,7 @@ pub struct Outcome {
     pub is_workload: bool,
     pub namespace: String,
     pub name: String,
+    #[serde(skip)]
     pub allowed: bool,
     /// An allowed workload has some only under `warnOnly`.
     pub violations: Vec<Violation>,
@@ -77,6 +79,20 @@ pub struct Problem {
 pub enum Severity {
     Error,
     Warning,
+}
+
+/// An object that was not judged in full has `allowed: null`, which no test takes for a pass.
+fn with_verdicts<S: serde::Serializer>(results: &[Outcome], out: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct WithVerdict<'a> {
+        allowed: Option<bool>,
+        #[serde(flatten)]
+        outcome: &'a Outcome,
+    }
+    out.collect_seq(results.iter().map(|outcome| WithVerdict {
+        allowed: (!outcome.is_undecided()).then_some(outcome.allowed),
+        outcome,
+    }))
 }
 
 impl Report {

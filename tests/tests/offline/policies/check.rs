@@ -122,6 +122,7 @@ fn what_cannot_be_judged_offline_is_never_passed() {
     let manifests = documents(&[config_map("a", json!({})), autoscaler]);
 
     let (_, report) = check_json(&manifests, &flags);
+    assert_eq!(report["results"][0].get("allowed"), Some(&Value::Null));
     let no_namespace = "it needs Namespace \"default\", which is not among the inputs";
     let no_user = "policies/p0: it reads request.userInfo, and no user is known";
     assert_eq!(
@@ -174,4 +175,81 @@ fn what_only_warns_or_audits_is_shown_and_refuses_nothing() {
     ] {
         assert_mentions(&printed, expected);
     }
+}
+
+#[test]
+fn what_a_controller_or_a_cluster_adds_is_judged_too() {
+    let config = policies_config(
+        &bound([
+            on("apps", "replicasets", &["object.metadata.ownerReferences[0].kind != 'Deployment'"]),
+            on("batch", "jobs", &["object.spec.backoffLimit != 6"]),
+            on(
+                "",
+                "pods",
+                &[
+                    "object.spec.serviceAccountName == 'default' && timestamp(object.metadata.creationTimestamp) > timestamp(0)",
+                ],
+            ),
+            on(
+                "",
+                "services",
+                &["object.spec.clusterIP != 'None' && object.spec.ports.all(p, !has(p.nodePort))"],
+            ),
+        ]),
+        json!({}),
+    );
+    let job = json!({"spec": deployment(json!({}))["spec"]});
+    let cron_job = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "a"}, "spec": {"jobTemplate": job}});
+    let service = |kind: &str| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": {"type": kind, "ports": [{"port": 80}]}});
+    let flags = ["--config", scratch::text(&config)];
+    let (_, report) = check_json(
+        documents(&[deployment(json!({})), cron_job, service("ClusterIP"), service("NodePort")]),
+        &flags,
+    );
+    let failures = |result: &Value| {
+        Value::from_iter(list(&result["violations"]).iter().map(|it| {
+            assert!(text(&it["detail"]).starts_with("failed expression"), "{it}");
+            it["reason"].clone()
+        }))
+    };
+    assert_eq!(
+        Value::from_iter(list(&report["results"]).iter().map(failures)),
+        json!([["p0"], ["p1"], [], ["p3"]])
+    );
+
+    let misspelt =
+        check(documents(&[merged(service("NodePort"), json!({"apiVersion": "V1"}))]), &flags);
+    assert_mentions(&misspelt.stdout, "error: clusters serve a Service only as apiVersion v1");
+}
+
+#[test]
+fn a_custom_kind_goes_by_its_crd_and_a_guess_passes_nothing() {
+    let mut cluster_scoped = on("example.com", "*", &["false"]);
+    cluster_scoped["matchConstraints"]["resourceRules"][0]["scope"] = json!("Cluster");
+    let config = policies_config(
+        &bound([
+            cluster_scoped,
+            on("example.com", "podchaos", &["false"]),
+            on("example.com", "mice", &["false"]),
+        ]),
+        json!({}),
+    );
+    let object = |kind: &str| json!({"apiVersion": "example.com/v1", "kind": kind, "metadata": {"name": "a"}});
+    let crd = |kind: &str, plural: &str, scope: &str| {
+        let spec = json!({"group": "example.com", "names": {"kind": kind, "plural": plural}, "scope": scope});
+        json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": plural}, "spec": spec})
+    };
+    let objects = ["Undefined", "Issuer", "PodChaos", "Mouse"].map(object);
+    let crds = [crd("Issuer", "issuers", "Cluster"), crd("Mouse", "mice", "Namespaced")];
+    let (_, report) = check_json(
+        documents(&[&objects[..], &crds].concat()),
+        &["--config", scratch::text(&config)],
+    );
+    let first_failures =
+        list(&report["results"]).iter().map(|it| it["violations"][0]["reason"].clone());
+    assert_eq!(Value::from_iter(first_failures), json!([null, "p0", "p1", "p2"]));
+    assert_mentions(
+        text(&report["results"][0]["notJudged"][0]),
+        "p0: it would refuse this if the kind is cluster-scoped",
+    );
 }
