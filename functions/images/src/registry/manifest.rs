@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use serde_json::Value;
 use shared::view::Strings;
 
 use crate::error::LookupError;
+use crate::limits::MAX_MANIFEST_ENTRIES;
 use crate::reference::Digest;
 
 /// Every type of manifest. Without the two list types, a registry picks one architecture by itself.
@@ -42,6 +44,12 @@ shared::view! {
 impl Manifest {
     /// Takes schema 1 too, so that the caller can say what is wrong with it.
     pub(super) fn parse(body: &[u8]) -> Result<Self, LookupError> {
+        if body.iter().filter(|byte| b",{[".contains(byte)).count() > MAX_MANIFEST_ENTRIES {
+            return Err(LookupError::TooMany(MAX_MANIFEST_ENTRIES, "entries in a manifest"));
+        }
+        if serde_json::from_slice(body).ok().is_none_or(|json| has_misspelt_key(&json)) {
+            return Err(LookupError::Malformed("a manifest"));
+        }
         // A runtime might take a document with both lists for another image than Ravelin does.
         let is_valid = |it: &Self| {
             matches!(it.schema_version, 1 | 2) && (it.manifests.is_none() || it.layers.is_empty())
@@ -75,6 +83,24 @@ impl Descriptor {
     }
 }
 
+/// Whether a key differs from one that is read here in its case alone. A runtime written in Go reads
+/// `Manifests` in place of `manifests`, and would so run an image that was never looked at.
+fn has_misspelt_key(json: &Value) -> bool {
+    const KEYS: &str = "schemaVersion mediaType artifactType layers manifests digest platform os architecture variant";
+    // Go also folds these two into ASCII.
+    let is_misspelt = |key: &str| {
+        let folded = key.replace('\u{17f}', "s").replace('\u{212a}', "k");
+        KEYS.split(' ').any(|known| known != key && known.eq_ignore_ascii_case(&folded))
+    };
+    match json {
+        Value::Array(items) => items.iter().any(has_misspelt_key),
+        Value::Object(fields) => fields.iter().any(|(key, value)| {
+            is_misspelt(key) || key != "annotations" && has_misspelt_key(value)
+        }),
+        _ => false,
+    }
+}
+
 fn is_index(media_type: &str) -> bool {
     ACCEPT.split(", ").take(2).any(|index| index == media_type)
 }
@@ -86,5 +112,34 @@ impl fmt::Display for Platform {
             part.chars().filter(char::is_ascii_alphanumeric).take(16).collect::<String>()
         });
         out.write_str(parts.join("/").trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(rest: &str) -> Option<LookupError> {
+        Manifest::parse(format!(r#"{{"schemaVersion": 2, {rest}}}"#).as_bytes()).err()
+    }
+
+    #[test]
+    fn a_key_that_go_would_read_in_place_of_ours_is_refused() {
+        assert_eq!(parse(r#""manifests": [{"annotations": {"OS": "a"}, "Other": 1}]"#), None);
+        for rest in [
+            r#""manifests": [], "Manifests": [{}]"#,
+            r#""manifests": [], "manife\u017fts": [{}]"#,
+            r#""manifests": [], "manifests": [{}]"#,
+            r#""manifests": [{"digest": "a", "DIGEST": "b"}]"#,
+            r#""manifests": [{"platform": {"os": "unknown", "OS": "linux"}}]"#,
+        ] {
+            assert_eq!(parse(rest), Some(LookupError::Malformed("a manifest")), "{rest}");
+        }
+    }
+
+    #[test]
+    fn many_small_entries_are_refused_before_they_are_read() {
+        let error = parse(&format!(r#""layers": [{}{{}}]"#, "{},".repeat(1_000_000)));
+        assert!(matches!(error, Some(LookupError::TooMany(MAX_MANIFEST_ENTRIES, _))), "{error:?}");
     }
 }

@@ -11,7 +11,7 @@ use super::manifest::{ACCEPT, Descriptor, Manifest};
 use super::transport::{Reply, Request};
 use crate::cache::Fact;
 use crate::error::{LookupError, Server};
-use crate::limits::{MAX_BLOB_BYTES, MAX_MANIFEST_BYTES, MAX_PAGES};
+use crate::limits::{MAX_BLOB_BYTES, MAX_MANIFEST_BYTES, MAX_PAGES, MAX_REFERRERS};
 use crate::reference::Digest;
 
 const CONTENT_DIGEST: HeaderName = HeaderName::from_static("docker-content-digest");
@@ -91,6 +91,9 @@ impl RepositoryClient<'_> {
             }
             let reply = successful(outcome?)?;
             found.extend(wanted(Manifest::parse(&reply.body)?)?);
+            if found.len() > MAX_REFERRERS {
+                return Err(LookupError::TooMany(MAX_REFERRERS, "referrers"));
+            }
             match next_page(&reply) {
                 Some(target) => url = resolve(&reply.url, target)?,
                 None => return Ok(found),
