@@ -117,8 +117,11 @@ pub(crate) fn split_host(name: &str) -> Option<(&str, &str)> {
 
 /// A registry's `host[:port]` in the form in which it is compared, if it is valid.
 pub(crate) fn normal_host(text: &str) -> Option<String> {
-    let host = is_host(text).then(|| text.to_ascii_lowercase())?;
-    Some(if host == "index.docker.io" { DOCKER_HUB.to_owned() } else { host })
+    // Another spelling of a host must not slip past that host's rule to a later one.
+    let host =
+        is_host(text).then(|| text.strip_suffix(":443").unwrap_or(text).to_ascii_lowercase())?;
+    let aliases = ["index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"];
+    Some(if aliases.contains(&host.as_str()) { DOCKER_HUB.to_owned() } else { host })
 }
 
 /// Whether this is a host name, an IPv4 address or a bracketed IPv6 one, with an optional port.
@@ -209,7 +212,8 @@ mod tests {
             ("index.docker.io/nginx:_A-b.c", "docker.io/library/nginx:_A-b.c"),
             ("localhost/app", "localhost/app:latest"),
             ("Registry/a__b.c_d---e", "registry/a__b.c_d---e:latest"),
-            ("GHCR.io:443/a/b", "ghcr.io:443/a/b:latest"),
+            ("GHCR.io:443/a/b", "ghcr.io/a/b:latest"),
+            ("registry-1.docker.io/a/b:1", "docker.io/a/b:1"),
             ("[::1]:5000/app", "[::1]:5000/app:latest"),
             (&format!("app@{digest}"), &format!("docker.io/library/app@{digest}")),
             (&format!("a.io/app:1@{digest}"), &format!("a.io/app:1@{digest}")),

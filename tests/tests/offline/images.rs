@@ -174,6 +174,14 @@ fn bad_settings_are_refused_with_their_place() {
         (rule(json!({"denyTags": [":latest"]})), "denyTags[0]: is no tag"),
         (rule(json!({"signedBy": []})), "signedBy: is empty"),
         (rule(json!({"findings": {}})), "findings: is empty"),
+        (
+            json!({"rules": [{"images": ["a.example/*"], "findings": {"deny": null}}]}),
+            "findings.deny: is empty",
+        ),
+        (
+            json!({"rules": [{"images": ["a.example/*"], "pin": false}, {"images": ["a.example/shop/*"]}]}),
+            "rules[1].images[0]: is never reached, because rules[0] matches first",
+        ),
         (rule(json!({"pin": false, "signedBy": [{"key": example_key()}]})), "pin: must be true"),
         (
             rule(json!({"signedBy": [{"issuer": "a", "subject": "b"}]})),

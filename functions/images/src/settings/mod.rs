@@ -65,6 +65,7 @@ impl Settings {
         let rules = written.rules.into_iter().enumerate();
         let rules = rules.map(|(index, rule)| rule.read(section, index, &json["rules"][index]));
         let rules = rules.collect::<Result<Vec<_>, _>>()?;
+        rule::refuse_unreachable(section, &rules)?;
         let exceptions = written.exceptions.into_iter().enumerate().map(|(index, exception)| {
             exception.read(EntryPath { section, index }, &json["exceptions"][index])
         });

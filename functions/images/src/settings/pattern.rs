@@ -55,6 +55,17 @@ impl ImagePattern {
         }
     }
 
+    /// Whether it is certain to match whatever `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Any, _) => true,
+            (Self::In { host, path }, Self::In { host: other_host, path: Pattern(other_path) }) => {
+                host == other_host && path.matches(other_path)
+            }
+            (Self::In { .. }, Self::Any) => false,
+        }
+    }
+
     pub(super) fn host(&self) -> Option<&str> {
         match self {
             Self::Any => None,
@@ -74,7 +85,7 @@ mod tests {
             (
                 "GHCR.io/team/*",
                 &["ghcr.io/team/a:1", "ghcr.IO/team/a/b"][..],
-                &["ghcr.io/team", "ghcr.io/team2/a", "ghcr.io:443/team/a", "a.io/ghcr.io/team/a"][..],
+                &["ghcr.io/team", "ghcr.io/team2/a", "ghcr.io:444/team/a", "a.io/ghcr.io/team/a"][..],
             ),
             ("a.io/*", &["a.io/b"], &["a.io.example.com/b", "xa.io/b", "a.io"]),
             ("docker.io/nginx", &["nginx", "index.docker.io/library/nginx:1"], &["team/nginx"]),

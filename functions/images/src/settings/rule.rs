@@ -77,6 +77,13 @@ impl RawRule {
         if let Some(key) = limits.find(|key| json.get(key).is_some_and(is_empty)) {
             return Err(invalid(key, &"is empty; leave it out to set no limit"));
         }
+        let mut thresholds = ["warn", "deny", "unscanned"].into_iter();
+        if let Some(key) = thresholds.find(|key| json["findings"].get(key).is_some_and(is_empty)) {
+            return Err(invalid(
+                &format!("findings.{key}"),
+                &"is empty; give it a value, or leave it out",
+            ));
+        }
         let pins = self.pin.unwrap_or(true);
         if !pins && (!self.signed_by.is_empty() || self.findings.is_some()) {
             return Err(invalid(
@@ -125,6 +132,27 @@ impl RawRule {
             findings: self.findings,
         })
     }
+}
+
+/// The first rule that matches decides, so a narrow rule behind a wide one would check nothing.
+pub(super) fn refuse_unreachable(section: &Section, rules: &[Rule]) -> Result<(), ConfigError> {
+    for rule in rules {
+        let for_all_namespaces = rules[..rule.index].iter().filter(|it| it.namespaces.is_none());
+        for (at, pattern) in rule.images.iter().enumerate() {
+            if let Some(earlier) =
+                for_all_namespaces.clone().find(|it| it.images.iter().any(|it| it.covers(pattern)))
+            {
+                let problem = format!(
+                    "is never reached, because rules[{}] matches first; put the narrower rule before it",
+                    earlier.index
+                );
+                return Err(
+                    section.invalid(&format!("rules[{}].images[{at}]", rule.index), problem)
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Keyless signers are refused by name, since an unknown key would read like a typing mistake.
