@@ -96,7 +96,10 @@ impl<'a> ImageUse<'a> {
     pub fn as_running(&self, image_id: &str) -> Option<String> {
         let running: Reference = image_id.rsplit("://").next()?.parse().ok()?;
         let written: Reference = self.image.parse().ok()?;
-        let applies = written.digest.is_none() && written.repository == running.repository;
+        // A volume may have a container's name, and has no status of its own.
+        let applies = self.list != VOLUMES
+            && written.digest.is_none()
+            && written.repository == running.repository;
         running.digest.filter(|_| applies).map(|digest| pinned(self.image, &digest))
     }
 

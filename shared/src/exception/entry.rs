@@ -1,5 +1,6 @@
 //! One exception, and the checks on the keys that every family's exceptions have.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::time::SystemTime;
 
@@ -120,7 +121,7 @@ impl<T> Exception<T> {
         };
         let image_fits = |images: &Vec<Pattern>| {
             let mut spellings = container.into_iter().flat_map(|it| spellings(it.image));
-            spellings.any(|spelling| images.iter().any(|image| image.matches(spelling)))
+            spellings.any(|spelling| images.iter().any(|image| image.matches(&spelling)))
         };
         self.containers.as_ref().is_none_or(name_fits)
             && self.images.as_ref().is_none_or(image_fits)
@@ -137,11 +138,16 @@ impl<T> Exception<T> {
     }
 }
 
-/// An image as it is, and as its author may have written it before a webhook added its digest.
-fn spellings(image: &str) -> impl Iterator<Item = &str> {
+/// An image as it is, as its author may have written it before a webhook added its digest, and by
+/// that digest alone.
+fn spellings(image: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let unpinned = image.split_once("@sha256:").map(|(name, _)| name);
     let untagged = unpinned.and_then(|name| name.strip_suffix(":latest"));
-    [Some(image), unpinned, untagged].into_iter().flatten()
+    let by_digest = unpinned.and_then(|name| {
+        let (repository, _) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'))?;
+        Some(format!("{repository}{}", &image[name.len()..]).into())
+    });
+    [Some(image), unpinned, untagged].into_iter().flatten().map(Cow::from).chain(by_digest)
 }
 
 impl<T: Display> Exception<T> {

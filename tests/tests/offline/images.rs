@@ -137,9 +137,11 @@ fn an_exception_spares_the_lookup_until_it_expires() {
 
 #[test]
 fn pod_securitys_exceptions_match_an_image_that_was_pinned() {
-    let exception = json!({"namespaces": ["default"], "check": "privileged", "images": ["agent:1", "tool"], "reason": "r"});
+    let exception = json!({"namespaces": ["default"], "check": "privileged", "images": ["agent:1", "tool", format!("build@{DIGEST}")], "reason": "r"});
     let config = pod_security_config(json!({"exceptions": [exception]}));
-    for (image, code) in [("agent:1", 0), ("tool:latest", 0), ("agent:2", 1), ("agent:latest", 1)] {
+    for (image, code) in
+        [("agent:1", 0), ("tool:latest", 0), ("build:3", 0), ("agent:2", 1), ("agent:latest", 1)]
+    {
         let mut pod = generate::privileged_pod("web");
         pod["spec"]["containers"][0]["image"] = json!(format!("{image}@{DIGEST}"));
         let flags = ["--config", scratch::text(&config), "--level", "baseline"];

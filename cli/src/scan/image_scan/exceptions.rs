@@ -12,7 +12,7 @@ pub fn render(rows: &[Row]) -> String {
         for (check, reason) in &row.not_judged {
             comments += &format!("# Not judged: {check} of {image}: {reason}\n");
         }
-        for Problem { check, problem, namespaces, excuse, written, .. } in &row.violations {
+        for Problem { check, problem, namespaces, excuse, builds, .. } in &row.violations {
             let Some(values) = excuse else {
                 comments += &format!("# No exception helps {image}, which {problem}\n");
                 continue;
@@ -23,7 +23,7 @@ pub fn render(rows: &[Row]) -> String {
             }
             let reason = format!("needed by {}; not reviewed yet", row.image);
             entries +=
-                &format!("      images: {}\n      reason: {}\n", list(written), Quoted(&reason));
+                &format!("      images: {}\n      reason: {}\n", list(builds), Quoted(&reason));
         }
     }
     if entries.is_empty() {

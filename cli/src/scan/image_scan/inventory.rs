@@ -10,13 +10,13 @@ use serde_json::Value;
 #[derive(Default)]
 pub struct Inventory(BTreeMap<String, BTreeMap<(String, String), Owners>>);
 
-/// By `Kind/name`, each with the images that its pods are seen to run in place of the written one.
+/// By `Kind/name`, each with the images that its pods are seen to run, and with the written one if a
+/// template has it, since its next pod gets whatever that stands for by then.
 type Owners = BTreeMap<Rc<str>, BTreeSet<String>>;
 
 /// One image in one container, and who has it.
 pub(super) struct Use<'a> {
     pub container: &'a str,
-    pub written: &'a str,
     /// With the digest that runs, where that is known.
     pub image: &'a str,
     pub owners: Vec<&'a str>,
@@ -39,28 +39,29 @@ impl Inventory {
         for image in <Pod as serde::Deserialize>::deserialize(pod)?.images() {
             let owners = uses.entry((image.image.to_owned(), image.name.to_owned())).or_default();
             let running = ids.get(image.name).and_then(|id| image.as_running(id));
-            owners.entry(Rc::clone(owner)).or_default().extend(running);
+            owners
+                .entry(Rc::clone(owner))
+                .or_default()
+                .insert(running.unwrap_or_else(|| image.image.to_owned()));
         }
         Ok(())
     }
 
     pub(super) fn namespaces(&self) -> impl Iterator<Item = (&str, Vec<Use<'_>>)> {
         self.0.iter().map(|(namespace, uses)| {
-            let uses =
-                uses.iter().flat_map(|((written, name), owners)| split(written, name, owners));
+            let uses = uses.iter().flat_map(|((_, name), owners)| split(name, owners));
             (namespace.as_str(), uses.collect())
         })
     }
 }
 
-/// One use for each image that runs. An owner with nothing running has the image as it is written.
-fn split<'a>(written: &'a str, container: &'a str, owners: &'a Owners) -> Vec<Use<'a>> {
+/// One use for each image.
+fn split<'a>(container: &'a str, owners: &'a Owners) -> Vec<Use<'a>> {
     let mut by_image = BTreeMap::<&str, Vec<&str>>::new();
     for (owner, running) in owners {
-        for image in running.iter().map(String::as_str).chain(running.is_empty().then_some(written))
-        {
+        for image in running {
             by_image.entry(image).or_default().push(owner);
         }
     }
-    by_image.into_iter().map(|(image, owners)| Use { container, written, image, owners }).collect()
+    by_image.into_iter().map(|(image, owners)| Use { container, image, owners }).collect()
 }

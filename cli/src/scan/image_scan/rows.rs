@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::join_all;
 use images::{Check, Checker, ImageUse, Violation};
 use serde::Serialize;
 
-use super::inventory::{Inventory, Use};
+use super::inventory::Inventory;
 use crate::online::{self, Online};
 use crate::output::count;
 
@@ -37,8 +38,9 @@ pub(super) struct Problem<'a> {
     /// The `values` of an exception for it, or `None` if only a rule can allow it.
     #[serde(skip)]
     pub excuse: Option<Vec<String>>,
+    /// The images that have it, each with its digest.
     #[serde(skip)]
-    pub written: BTreeSet<&'a str>,
+    pub builds: BTreeSet<String>,
 }
 
 impl Row<'_> {
@@ -55,16 +57,20 @@ pub async fn judge<'a>(
     let mut rows = BTreeMap::<&str, Row>::new();
     for (namespace, uses) in inventory.namespaces().filter(|(it, _)| !checker.exempts(it)) {
         for batch in uses.chunks(BATCH) {
-            let judged = batch.iter().map(|it| async move {
-                let subject = [ImageUse::container(it.container, it.image)];
+            // As in a cluster, exceptions see the digest.
+            let subjects = batch.iter().map(|it| ImageUse::container(it.container, it.image));
+            let pinned =
+                join_all(subjects.map(|it| checker.pinned(namespace, it, online.lookups()))).await;
+            let judged = batch.iter().zip(&pinned).map(|(it, pinned)| async move {
+                let subject = [ImageUse::container(it.container, pinned)];
                 (it, checker.judge(namespace, &subject, online.lookups()).await)
             });
-            for (used, judgement) in futures_util::future::join_all(judged).await {
+            for (used, judgement) in join_all(judged).await {
                 let image = used.image;
                 let row = rows.entry(image).or_insert_with(|| Row { image, ..Row::default() });
                 row.workloads.extend(used.owners.iter().map(|it| format!("{namespace}/{it}")));
-                add(&mut row.violations, judgement.violations, namespace, used);
-                add(&mut row.warnings, judgement.warnings, namespace, used);
+                add(&mut row.violations, judgement.violations, namespace);
+                add(&mut row.warnings, judgement.warnings, namespace);
                 row.exceptions.extend(judgement.exceptions);
                 for it in &judgement.unjudged {
                     row.not_judged.insert(it.check.as_str(), online::reason(it).to_owned());
@@ -83,30 +89,25 @@ pub fn ensure_looked_up(rows: &[Row]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn add<'a>(
-    known: &mut Vec<Problem<'a>>,
-    found: Vec<Violation>,
-    namespace: &'a str,
-    used: &Use<'a>,
-) {
-    for Violation { check, problem, remedy, values, .. } in found {
+fn add<'a>(known: &mut Vec<Problem<'a>>, found: Vec<Violation>, namespace: &'a str) {
+    for Violation { subject, check, problem, remedy, values, .. } in found {
         let excuse = matches!(check, Check::Signature | Check::Findings).then_some(values);
         let place = known.iter().position(|it| it.problem == problem && it.excuse == excuse);
         let problem = match place {
             Some(place) => &mut known[place],
             None => {
-                let (namespaces, written) = Default::default();
+                let (namespaces, builds) = Default::default();
                 known.push_mut(Problem {
                     check: check.as_str(),
                     problem,
                     remedy,
                     namespaces,
                     excuse,
-                    written,
+                    builds,
                 })
             }
         };
         problem.namespaces.insert(namespace);
-        problem.written.insert(used.written);
+        problem.builds.insert(subject.image.to_owned());
     }
 }

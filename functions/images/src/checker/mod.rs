@@ -75,6 +75,14 @@ impl Checker {
         decider.finish()
     }
 
+    /// The image as `image-pin` would leave it. One that cannot be pinned stays as it is.
+    pub async fn pinned(&self, namespace: &str, image: ImageUse<'_>, lookups: Lookups) -> String {
+        match self.resolve(namespace, &[image], lookups).await.0.first() {
+            Some((_, digest)) => crate::reference::pinned(image.image, digest),
+            None => image.image.to_owned(),
+        }
+    }
+
     /// The digests for those of `images` that need one, and what stands in the way of the others.
     /// It passes over an image that [`judge`](Self::judge) will refuse whatever its digest.
     pub(crate) async fn resolve<'a>(

@@ -75,9 +75,16 @@ fn scan_lists_each_image_once_judges_what_runs_and_prints_the_exceptions_that_it
     let (cluster, tagged) = (shared_cluster(), front.tagged(&running));
     let (api, namespace) = (cluster.api(), cluster.namespace(&[]));
     let pods = format!("/api/v1/namespaces/{namespace}/pods");
-    for name in ["a", "b"] {
-        api.post(&pods, &merged(pod_with(&[&tagged]), json!({"metadata": {"name": name}})))
-            .success();
+    let owners = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "1", "controller": true}]);
+    for (name, owners) in [("a", Value::Null), ("b", owners)] {
+        api.post(
+            &pods,
+            &merged(
+                pod_with(&[&tagged]),
+                json!({"metadata": {"name": name, "ownerReferences": owners}}),
+            ),
+        )
+        .success();
         let id = format!("docker-pullable://{}/{}@{}", front.host(), running.path, running.digest);
         let status = json!({"name": "app", "image": tagged, "imageID": id, "ready": true, "restartCount": 0});
         api.patch(
@@ -108,13 +115,18 @@ fn scan_lists_each_image_once_judges_what_runs_and_prints_the_exceptions_that_it
         Value::from_iter(list(&report(&online)["images"]).iter().map(summary)),
         json!([
             [tagged, [owner("Deployment/web")], []],
-            [front.pinned(&running), [owner("Pod/a"), owner("Pod/b")], ["signature", "findings"]],
+            [
+                front.pinned(&running),
+                [owner("Deployment/web"), owner("Pod/a")],
+                ["signature", "findings"]
+            ],
         ])
     );
     assert_mentions(&online.failure(1), "1 image would be refused");
 
     let printed = scan(&section, &["--online", "--exceptions", "--level", "baseline"]).success();
     assert_mentions(&printed, r#"values: ["CVE-1"]"#);
+    assert_mentions(&printed, &format!(r#"images: ["{}"]"#, front.pinned(&running)));
     let exceptions = shared::yaml::documents(&printed).next().unwrap().unwrap().root.to_value();
     let excused = scan(&merged(section, exceptions["images"].clone()), &["--online"]).success();
     assert_mentions(&excused, "2 images: 2 passed, 0 failed");
