@@ -18,7 +18,7 @@ pub fn floors(cluster: &ClusterConfig, left_out: &[String]) -> anyhow::Result<Ve
     });
     let exempt = settings.exempt_namespaces().iter().map(|name| (name, "it is exempt"));
     let warning = |(name, why): (&String, &str)| {
-        let floor = settings.floors(name).max_by_key(|floor| floor.level)?;
+        let floor = settings.strictest_floor(name)?;
         Some(format!("the floor \"{floor}\" does not hold in namespace {}: {why}", Quoted(name)))
     };
     Ok(left_out.chain(exempt).filter_map(warning).collect())

@@ -9,7 +9,7 @@ podSecurity:
     runAsNonRoot: true
   exceptions:
     - namespaces: [shop]
-      check: capabilities
-      values: [SYS_TIME]
       containers: [clock]
+      allow:
+        capabilities: [SYS_TIME]
       reason: sets the node's clock

@@ -171,15 +171,16 @@ impl Checker {
         if let Some(Refusal { policy, is_floor, violations, .. }) = &refusal {
             outcome.policy = Some(policy.to_string());
             outcome.floor = *is_floor;
-            outcome.violations = violations.iter().map(|it| describe(it, workload)).collect();
+            let describe = |it| describe(it, evaluator.near_miss(pod, it), workload);
+            outcome.violations = violations.iter().map(describe).collect();
         } else if !is_exempt
             && self.fixed.is_none()
-            && let Some(warned) = evaluator.refusal(pod, modes.warn)
+            && let Some(warned) = evaluator.warning(pod, modes.warn)
         {
             let reasons: Vec<_> = warned.violations.iter().map(|it| it.wording().reason).collect();
             outcome.warnings.push(format!(
                 "would violate \"{}\": {}",
-                modes.warn,
+                warned.policy,
                 reasons.join(", ")
             ));
         }
@@ -203,7 +204,8 @@ impl Checker {
                 "{kind} is judged as it is written, without the defaults that a cluster would add"
             )
         });
-        unknown.map(note).chain(undefaulted).chain(self.chain.notes()).collect()
+        let of_settings = self.settings.warnings().map(|it| format!("pod-security: {it}"));
+        unknown.map(note).chain(undefaulted).chain(of_settings).chain(self.chain.notes()).collect()
     }
 }
 
@@ -255,13 +257,18 @@ fn outcome(manifest: &Manifest, admission: Admission, rest: Outcome) -> Outcome 
     outcome
 }
 
-fn describe(violation: &checks::Violation, workload: &Workload) -> Violation {
+fn describe(
+    violation: &checks::Violation,
+    near_miss: Option<String>,
+    workload: &Workload,
+) -> Violation {
     let template = workload.manifest.node.nearest(workload.kind.template);
     let lines: Vec<_> = violation.findings.iter().map(|it| line_of(it, template)).collect();
     let mut remedy = violation.remedy();
     if lines.contains(&None) {
         remedy += " (for what was injected, in the injector's settings or by an exception)";
     }
+    remedy.extend(near_miss.map(|it| format!("; {it}")));
     let wording = violation.wording();
     Violation {
         check: violation.control().into(),

@@ -8,7 +8,7 @@ use shared::view::StringMap;
 
 use crate::checks;
 use crate::evaluator::Refusal;
-use crate::exception::ExcusedCheck;
+use crate::exception::ExcusedChecks;
 use crate::labels::{ENFORCE, Modes, NamespacePolicy};
 use crate::pod::Pod;
 use crate::policy::Policy;
@@ -53,7 +53,7 @@ pub struct OverruledExceptions {
 }
 
 impl OverruledExceptions {
-    fn new(namespace: &str, policy: Policy, exceptions: &[&Exception<ExcusedCheck>]) -> Self {
+    fn new(namespace: &str, policy: Policy, exceptions: &[&Exception<ExcusedChecks>]) -> Self {
         let names: Vec<_> = exceptions.iter().map(ToString::to_string).collect();
         let (level, version) = (policy.level.as_str(), policy.version);
         let quoted = Quoted(namespace);

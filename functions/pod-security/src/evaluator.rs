@@ -8,7 +8,9 @@ use std::time::SystemTime;
 use shared::exception::{Container, Exception, ExceptionTracker};
 
 use crate::checks::{self, Affected, AffectedContainers, Finding, Violation};
-use crate::exception::ExcusedCheck;
+use crate::exception::{ExcusedChecks, Offence};
+use crate::labels::Mode;
+use crate::near_miss::Comparison;
 use crate::pod::Pod;
 use crate::policy::Policy;
 use crate::settings::Settings;
@@ -18,7 +20,8 @@ use crate::settings::Settings;
 pub struct Evaluator<'a> {
     settings: &'a Settings,
     namespace: &'a str,
-    exceptions: ExceptionTracker<'a, ExcusedCheck>,
+    now: SystemTime,
+    exceptions: ExceptionTracker<'a, ExcusedChecks>,
 }
 
 /// Why a pod may not run.
@@ -37,19 +40,35 @@ impl Settings {
     /// An evaluator of the pods in `namespace`. The caller looks at exemptions first.
     pub fn evaluator<'a>(&'a self, namespace: &'a str, now: SystemTime) -> Evaluator<'a> {
         let exceptions = ExceptionTracker::new(&self.exceptions, namespace, now);
-        Evaluator { settings: self, namespace, exceptions }
+        Evaluator { settings: self, namespace, now, exceptions }
     }
 }
 
 impl<'a> Evaluator<'a> {
     /// Why `pod` may not run where `policy` is enforced, beside the namespace's floors.
     pub fn enforce<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Option<Refusal<'p>> {
-        let by_floor = self.enforce_floors(pod);
+        let by_floor = self.below_floors(pod, Mode::Enforce);
         by_floor.into_iter().chain(self.refusal(pod, policy)).max_by_key(|it| it.policy.level)
     }
 
-    pub(crate) fn enforce_floors<'p>(&mut self, pod: &'p Pod) -> Option<Refusal<'p>> {
-        let floors = self.settings.floors(self.namespace);
+    /// What the author of `pod` is warned of, by `policy` or by one of the namespace's `warn` floors.
+    pub fn warning<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Option<Refusal<'p>> {
+        self.advice(pod, Mode::Warn, policy)
+    }
+
+    /// At equal levels the floor is named, or a label for an old version would hide its findings.
+    pub(crate) fn advice<'p>(
+        &mut self,
+        pod: &'p Pod,
+        mode: Mode,
+        policy: Policy,
+    ) -> Option<Refusal<'p>> {
+        let own = self.refusal(pod, policy);
+        own.into_iter().chain(self.below_floors(pod, mode)).max_by_key(|it| it.policy.level)
+    }
+
+    pub(crate) fn below_floors<'p>(&mut self, pod: &'p Pod, mode: Mode) -> Option<Refusal<'p>> {
+        let floors = self.settings.floors_of(mode, self.namespace);
         let strictest =
             floors.filter_map(|it| self.refusal(pod, it)).max_by_key(|it| it.policy.level);
         strictest.map(|refusal| Refusal { is_floor: true, ..refusal })
@@ -75,9 +94,8 @@ impl<'a> Evaluator<'a> {
         // Each of a thousand sysctls affects every container, so a group is judged only once.
         let mut judged = HashMap::new();
         let mut is_excused = |violation: &Violation, finding: &Finding<'p>| {
-            let (control, value) = (violation.control_of(finding), violation.value_of(finding));
-            let Some(candidates) = self.exceptions.candidates(|it| it.covers(control, &value))
-            else {
+            let offence = Offence::of(violation, finding, &affected);
+            let Some(candidates) = self.exceptions.candidates(|it| it.covers(&offence)) else {
                 return false;
             };
             let mut judge = |candidates: &_| {
@@ -101,8 +119,14 @@ impl<'a> Evaluator<'a> {
         });
     }
 
+    /// Names an exception that would excuse a part of `violation` but for one thing, and that thing.
+    pub fn near_miss<'p>(&self, pod: &'p Pod, violation: &Violation<'p>) -> Option<String> {
+        Comparison::new(&self.settings.exceptions, self.namespace, self.now, pod)
+            .near_miss(violation)
+    }
+
     /// The exceptions that have excused something so far.
-    pub fn used(&self) -> Vec<&'a Exception<ExcusedCheck>> {
+    pub fn used(&self) -> Vec<&'a Exception<ExcusedChecks>> {
         self.exceptions.used()
     }
 

@@ -21,7 +21,7 @@ pub struct Modes {
 }
 
 /// One of the three fields of [`Modes`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mode {
     Enforce,
     Audit,

@@ -23,6 +23,7 @@ mod evaluator;
 mod exception;
 mod fix;
 mod labels;
+mod near_miss;
 #[cfg(feature = "unstable")]
 pub mod pod;
 #[cfg(not(feature = "unstable"))]
@@ -40,7 +41,7 @@ pub use fix::PodSecurityFix;
 pub use {
     builtin::OverruledExceptions,
     evaluator::{Evaluator, Refusal},
-    exception::ExcusedCheck,
+    exception::ExcusedChecks,
     labels::{Modes, label_faults},
     settings::Settings,
 };

@@ -49,7 +49,7 @@ shared::view! {
         pub(crate) readiness_probe: Handler,
         pub(crate) startup_probe: Handler,
         pub(crate) lifecycle: Lifecycle,
-        pub(crate) volume_mounts: Vec<Named>,
+        pub(crate) volume_mounts: Vec<Mount>,
         pub(crate) volume_devices: Vec<Named>,
     }
 
@@ -104,6 +104,11 @@ shared::view! {
 
     pub(crate) struct Target {
         pub(crate) host: String,
+    }
+
+    pub(crate) struct Mount {
+        pub(crate) name: String,
+        pub(crate) read_only: bool,
     }
 
     pub(crate) struct Named {

@@ -12,8 +12,8 @@ use shared::pattern::Namespaces;
 use shared::quote::Quoted;
 use shared::view::StringMap;
 
-use crate::exception::{ExcusedCheck, RawException};
-use crate::labels::{Modes, NamespacePolicy};
+use crate::exception::{ExcusedChecks, RawException};
+use crate::labels::{Mode, Modes, NamespacePolicy};
 use crate::pod::Pod;
 use crate::policy::{Level, NEWEST_RELEASE, Policy, Release, Version};
 
@@ -40,14 +40,15 @@ pub struct Settings {
     /// Off too without `skip_lookups`, whose users want audit annotations on every pod.
     pub(crate) prefilter: bool,
     pub(crate) floors: Vec<Floor>,
-    pub(crate) exceptions: Vec<Exception<ExcusedCheck>>,
+    pub(crate) exceptions: Vec<Exception<ExcusedChecks>>,
     pub(crate) fix: Option<FixSettings>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Floor {
     pub(crate) namespaces: Namespaces,
-    pub(crate) policy: Policy,
+    /// Never empty.
+    policies: Vec<(Mode, Policy)>,
 }
 
 /// `podSecurity.fix`.
@@ -76,6 +77,8 @@ shared::view! {
     struct RawFloor {
         namespaces: Vec<String>,
         enforce: String,
+        audit: String,
+        warn: String,
         version: String,
     }
 
@@ -138,7 +141,8 @@ impl Settings {
             version => version.release(NEWEST_RELEASE),
         };
         let floors = written.floors.into_iter().enumerate();
-        let floors = floors.map(|(index, floor)| Floor::read(section, index, floor));
+        let floors =
+            floors.map(|(index, floor)| Floor::read(section, index, floor, &json["floors"][index]));
         let exceptions = written.exceptions.into_iter().enumerate().map(|(index, exception)| {
             exception.read(EntryPath { section, index }, &json["exceptions"][index])
         });
@@ -187,10 +191,34 @@ impl Settings {
         NamespacePolicy::read(labels, self.defaults).modes
     }
 
-    /// The floors of a namespace, all of which a pod must pass.
+    /// The `enforce` floors of a namespace, all of which a pod must pass.
     pub fn floors(&self, namespace: &str) -> impl Iterator<Item = Policy> {
+        self.floors_of(Mode::Enforce, namespace)
+    }
+
+    pub(crate) fn floors_of(&self, mode: Mode, namespace: &str) -> impl Iterator<Item = Policy> {
         let floors = self.floors.iter().filter(move |floor| floor.namespaces.contains(namespace));
-        floors.map(|floor| floor.policy)
+        floors.filter_map(move |floor| floor.policy(mode))
+    }
+
+    /// The strictest floor of a namespace, in any of the three modes.
+    pub fn strictest_floor(&self, namespace: &str) -> Option<Policy> {
+        let floors = Mode::ALL.into_iter().flat_map(|mode| self.floors_of(mode, namespace));
+        floors.max_by_key(|floor| floor.level)
+    }
+
+    /// What is valid, but likely not what its author meant.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.exceptions.iter().flat_map(|exception| {
+            exception.excused.starred_values().map(|(control, value)| {
+                format!(
+                    "{SECTION}.exceptions[{}] excuses {control} only for the exact value {}: in \
+                     values, * is no wildcard",
+                    exception.index(),
+                    Quoted(value),
+                )
+            })
+        })
     }
 
     /// Whether any exception is configured.
@@ -207,15 +235,42 @@ impl FixSettings {
 }
 
 impl Floor {
-    fn read(section: &Section, index: usize, written: RawFloor) -> Result<Self, ConfigError> {
+    /// `json` is the same floor, and still has the keys whose value is `null`.
+    fn read(
+        section: &Section,
+        index: usize,
+        written: RawFloor,
+        json: &Value,
+    ) -> Result<Self, ConfigError> {
         let path = format!("floors[{index}]");
-        let level = written.enforce.parse().ok().filter(|&level| level != Level::Privileged);
-        let level = level.ok_or_else(|| {
-            section.invalid(&format!("{path}.enforce"), "must be baseline or restricted")
-        })?;
         let version = parse(section, &format!("{path}.version"), &written.version)?;
+        let invalid =
+            |mode: Mode, problem| section.invalid(&format!("{path}.{}", mode.as_str()), problem);
+        let levels = [
+            (Mode::Enforce, written.enforce),
+            (Mode::Audit, written.audit),
+            (Mode::Warn, written.warn),
+        ];
+        let mut policies = Vec::new();
+        for (mode, level) in levels {
+            // Read as absent, an `enforce` whose value was deleted would turn the floor off.
+            if json.get(mode.as_str()).is_none() {
+                continue;
+            }
+            let level = level.parse().ok().filter(|&level| level != Level::Privileged);
+            let level = level.ok_or_else(|| invalid(mode, "must be baseline or restricted"))?;
+            policies.push((mode, Policy { level, version }));
+        }
+        if policies.is_empty() {
+            let problem = "must be baseline or restricted, unless warn or audit is set";
+            return Err(invalid(Mode::Enforce, problem));
+        }
         let namespaces = Namespaces::read(section, &path, written.namespaces)?;
-        Ok(Self { namespaces, policy: Policy { level, version } })
+        Ok(Self { namespaces, policies })
+    }
+
+    pub(crate) fn policy(&self, mode: Mode) -> Option<Policy> {
+        self.policies.iter().find_map(|&(own, policy)| (own == mode).then_some(policy))
     }
 }
 

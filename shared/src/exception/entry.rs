@@ -44,6 +44,15 @@ pub struct Container<'a> {
     pub image: &'a str,
 }
 
+/// A common key that keeps an exception from applying in one of its namespaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names are the configuration's")]
+pub enum Mismatch {
+    Containers,
+    Images,
+    Expires,
+}
+
 /// Where an entry is in the configuration. It displays as `exceptions[INDEX]`.
 #[derive(Clone, Copy, Debug)]
 pub struct EntryPath<'a> {
@@ -116,16 +125,47 @@ impl<T> Exception<T> {
     /// Whether the exception is for this container, whatever the time. `None` stands for an object
     /// without containers.
     pub(super) fn covers(&self, namespace: &str, container: Option<Container>) -> bool {
-        let name_fits = |names: &Vec<String>| {
+        self.name_fits(container)
+            && self.image_fits(container)
+            && self.namespaces.contains(namespace)
+    }
+
+    /// Whether the exception names `namespace`, whatever the time.
+    pub fn names_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.contains(namespace)
+    }
+
+    /// The common keys, `namespaces` aside, that keep the exception from this container now.
+    pub fn mismatches(&self, container: Container, now: SystemTime) -> Vec<Mismatch> {
+        let keys = [
+            (Mismatch::Containers, self.name_fits(Some(container))),
+            (Mismatch::Images, self.image_fits(Some(container))),
+            (Mismatch::Expires, !self.has_expired(now)),
+        ];
+        keys.into_iter().filter_map(|(key, fits)| (!fits).then_some(key)).collect()
+    }
+
+    /// Whether the exception is limited to some containers, by name or by image.
+    pub fn names_containers(&self) -> bool {
+        self.containers.is_some() || self.images.is_some()
+    }
+
+    /// The entry's position in its list.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    fn name_fits(&self, container: Option<Container>) -> bool {
+        self.containers.as_ref().is_none_or(|names| {
             container.is_some_and(|it| names.iter().any(|name| name == it.name))
-        };
-        let image_fits = |images: &Vec<Pattern>| {
+        })
+    }
+
+    fn image_fits(&self, container: Option<Container>) -> bool {
+        self.images.as_ref().is_none_or(|images| {
             let mut spellings = container.into_iter().flat_map(|it| spellings(it.image));
             spellings.any(|spelling| images.iter().any(|image| image.matches(&spelling)))
-        };
-        self.containers.as_ref().is_none_or(name_fits)
-            && self.images.as_ref().is_none_or(image_fits)
-            && self.namespaces.contains(namespace)
+        })
     }
 
     pub(super) fn has_expired(&self, now: SystemTime) -> bool {

@@ -8,5 +8,5 @@ mod expiry;
 mod tracker;
 
 pub use end::ExceptionEnd;
-pub use entry::{CommonKeys, Container, EntryPath, Exception};
+pub use entry::{CommonKeys, Container, EntryPath, Exception, Mismatch};
 pub use tracker::{Candidates, ExceptionTracker};

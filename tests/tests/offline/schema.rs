@@ -61,9 +61,12 @@ fn the_committed_file_is_what_the_command_prints() {
 fn each_object_has_the_keys_that_ravelin_accepts() {
     let schema = schema();
     assert!(compare(&schema, &schema, &|value| value) > 20);
-    let checks = schema.pointer("/definitions/exception/properties/check/enum").unwrap();
+    let checks = schema.pointer("/definitions/check/enum").unwrap();
     let checks: BTreeSet<_> = list(checks).iter().map(|name| text(name).to_owned()).collect();
-    assert_eq!(checks, expected(json!({"podSecurity": {"exceptions": [{}]}}), "must be "));
+    assert_eq!(
+        checks,
+        expected(json!({"podSecurity": {"exceptions": [{"check": ""}]}}), "must be ")
+    );
 }
 
 #[test]

@@ -60,6 +60,24 @@ async fn exceptions_for_containers_volumes_annotations_and_the_whole_pod() {
 }
 
 #[tokio::test]
+async fn the_search_for_an_exception_that_nearly_matches() {
+    let exception = json!({
+        "namespaces": ["shop"], "check": "sysctls", "images": ["agent"], "reason": "test",
+    });
+    let instance = instance("pod-security", json!({"podSecurity": {"exceptions": [exception]}}));
+    let answer = assert_linear(&instance, |size| {
+        let spec = json!({
+            "initContainers": list(size, |name| json!({"name": name, "image": "agent"})),
+            "containers": [{"name": "last", "image": "other"}],
+            "securityContext": {"sysctls": variables(size, "")},
+        });
+        (json!({"spec": spec}), namespace_enforcing("baseline"))
+    });
+    let message = answer.await.verdict.denial.unwrap().message;
+    assert!(message.ends_with(r#"matches except for the image "other""#), "{message}");
+}
+
+#[tokio::test]
 async fn the_fix_of_every_container() {
     let settings = json!({"podSecurity": {"fix": {"namespaces": ["shop"]}}});
     let instance = instance("pod-security-fix", settings);

@@ -10,7 +10,7 @@ use super::lookup;
 use super::metrics::{self, Decision};
 use super::request_kind::RequestKind;
 use crate::checks::{self, Wordings};
-use crate::evaluator::Refusal;
+use crate::evaluator::{Evaluator, Refusal};
 use crate::labels::{Mode, Modes, NamespacePolicy};
 use crate::pod::Pod;
 use crate::policy::Policy;
@@ -62,25 +62,21 @@ pub(super) fn evaluate(
     let mut evaluator = settings.evaluator(&request.namespace, SystemTime::now());
     let mut below_floor = None;
     if RequestKind::of(request) == RequestKind::Pod {
-        verdict = record_enforcement(
-            settings,
-            request,
-            evaluator.enforce(pod, *enforce),
-            *enforce,
-            verdict,
-        );
+        verdict = record_enforcement(settings, request, &mut evaluator, pod, *enforce, verdict);
     } else {
-        below_floor = evaluator.enforce_floors(pod);
+        below_floor = evaluator.below_floors(pod, Mode::Enforce);
     }
-    if let Some(refusal) = evaluator.refusal(pod, *audit) {
+    if let Some(refusal) = evaluator.advice(pod, Mode::Audit, *audit) {
         verdict = verdict
             .annotate("audit-violations", would_violate(&refusal))
-            .count(metrics::evaluation(request, Mode::Audit, *audit, Decision::Deny));
+            .count(metrics::evaluation(request, Mode::Audit, refusal.policy, Decision::Deny));
     }
     if verdict.denial.is_none() {
         // A workload is warned of a floor as of an enforce label, but of no policy twice.
-        let warned = evaluator.refusal(pod, *warn);
-        for refusal in warned.into_iter().chain(below_floor.filter(|it| it.policy != *warn)) {
+        let warned = evaluator.warning(pod, *warn);
+        let policy = warned.as_ref().map(|it| it.policy);
+        for refusal in warned.into_iter().chain(below_floor.filter(|it| Some(it.policy) != policy))
+        {
             let sample = metrics::evaluation(request, Mode::Warn, refusal.policy, Decision::Deny);
             verdict = verdict.warn(would_violate(&refusal)).count(sample);
         }
@@ -91,18 +87,26 @@ pub(super) fn evaluate(
 fn record_enforcement(
     settings: &Settings,
     request: &Request,
-    refusal: Option<Refusal>,
+    evaluator: &mut Evaluator,
+    pod: &Pod,
     mut policy: Policy,
     mut verdict: Verdict,
 ) -> Verdict {
-    if let Some(refusal) = refusal {
+    if let Some(refusal) = evaluator.enforce(pod, policy) {
         policy = refusal.policy;
         let name = &request.name;
         let subject =
             if name.is_empty() { "pods".to_owned() } else { format!("pods {}", Quoted(name)) };
         let wordings = Wordings::of(&refusal.violations);
-        let message = format!("{subject} is forbidden: violates {}", describe(&refusal, &wordings));
-        verdict.denial = Some(Status::new(403, message).about("pods", name));
+        let violated = describe(&refusal, &wordings);
+        let mut parts = vec![format!("{subject} is forbidden: violates {violated}")];
+        // Not as warnings, which no one sees when a controller creates the pod.
+        for near_miss in refusal.violations.iter().filter_map(|it| evaluator.near_miss(pod, it)) {
+            if !parts.contains(&near_miss) {
+                parts.push(near_miss);
+            }
+        }
+        verdict.denial = Some(Status::new(403, parts.join("; ")).about("pods", name));
         verdict.note = Some(format!("violates {policy}: {}", wordings.reasons()));
     }
     let floors: Vec<_> =
@@ -114,7 +118,7 @@ fn record_enforcement(
 }
 
 pub(super) fn has_floor(settings: &Settings, request: &Request) -> bool {
-    settings.floors(&request.namespace).next().is_some()
+    settings.strictest_floor(&request.namespace).is_some()
 }
 
 fn describe(Refusal { policy, is_floor, .. }: &Refusal, wordings: &Wordings) -> impl Display {

@@ -63,6 +63,7 @@ impl Webhook for PodSecurity {
             .needs(&["list"], Resource::PODS)
             .replaces("pod-security-webhook.kubernetes.io")
             .replaces("advisory.pod-security-webhook.kubernetes.io")
+            .with_warnings(self.settings.warnings())
             .with_initial_series(metrics::initial_series())
             .with_exception_ends(self.settings.exceptions.iter().filter_map(Exception::end))
     }

@@ -25,6 +25,7 @@ pub(crate) enum Affected<'a> {
 pub(crate) enum Group<'a> {
     All,
     Mounting(&'a str),
+    Writing(&'a str),
     Named(&'a str),
 }
 
@@ -41,6 +42,12 @@ impl<'a> AffectedContainers<'a> {
             Affected::One(container) => vec![container],
             Affected::Group(group) => self.groups().get(&group).cloned().unwrap_or_default(),
         }
+    }
+
+    /// For a finding about a host path, whether any container has it without `readOnly`.
+    pub fn is_writable(&self, finding: &Finding<'a>) -> Option<bool> {
+        let Subject::Volume(volume) = finding.subject else { return None };
+        volume.has("hostPath").then(|| self.groups().contains_key(&Group::Writing(&volume.name)))
     }
 
     pub(crate) fn identify(&self, finding: &Finding<'a>) -> Affected<'a> {
@@ -60,8 +67,12 @@ impl<'a> AffectedContainers<'a> {
         self.groups.get_or_init(|| {
             let mut groups = HashMap::<_, Vec<&Container>>::new();
             for container in self.pod.containers() {
-                let mounts = container.volume_mounts.iter().chain(&container.volume_devices);
-                let mounting = mounts.map(|mount| Group::Mounting(&mount.name));
+                let mounts = container.volume_mounts.iter().map(|it| (&it.name, it.read_only));
+                let devices = container.volume_devices.iter().map(|it| (&it.name, false));
+                let mounting = mounts.chain(devices).flat_map(|(volume, is_read_only)| {
+                    let writing = (!is_read_only).then_some(Group::Writing(volume));
+                    writing.into_iter().chain([Group::Mounting(volume)])
+                });
                 for group in mounting.chain([Group::All, Group::Named(&container.name)]) {
                     let members = groups.entry(group).or_default();
                     // A container may mount one volume several times.

@@ -11,6 +11,8 @@ use crate::policy::Level;
 
 /// What an exception calls the value of a field that is not set as required.
 pub(crate) const UNSET: &str = "unset";
+/// The control that `readOnly` limits.
+pub(crate) const HOST_PATHS: &str = "hostPathVolumes";
 
 impl Check {
     pub(super) fn control(&self) -> &'static str {
@@ -50,7 +52,7 @@ impl Violation<'_> {
 
     /// The control of one finding. At `restricted`, the check on volume types finds hostPaths too.
     pub fn control_of(&self, finding: &Finding) -> &'static str {
-        if finding.field == "hostPath" { "hostPathVolumes" } else { self.check.control() }
+        if finding.field == "hostPath" { HOST_PATHS } else { self.check.control() }
     }
 
     /// What an exception's `values` must hold to excuse one finding.

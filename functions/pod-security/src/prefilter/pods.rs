@@ -11,9 +11,9 @@ use shared::selector::NAME_LABEL;
 use super::entry::{ADVISORY, ENFORCING, derived, failing_open};
 use crate::cel::Cel;
 use crate::checks::surely;
-use crate::labels::ENFORCE;
+use crate::labels::{ENFORCE, Mode};
 use crate::policy::Level::{self, Baseline, Privileged, Restricted};
-use crate::settings::Settings;
+use crate::settings::{Floor, Settings};
 
 /// Namespaces that a selector can tell by their `enforce` label, and the level in force there.
 struct Group {
@@ -61,7 +61,8 @@ pub(super) fn hooks(settings: &Settings, model: &Hook) -> Vec<Hook> {
     let floors = entry(format!("floor.{ENFORCING}"), &|passed| {
         Cel::all([has_floor_above(settings, passed), !exempt.clone()])
     });
-    let names: Option<Vec<_>> = settings.floors.iter().map(|it| it.namespaces.exact()).collect();
+    let names: Option<Vec<_>> =
+        floors_above(settings, Privileged).map(|it| it.namespaces.exact()).collect();
     hooks.extend(floors.map(|hook| match names {
         Some(names) => hook.only_in_namespaces(NAME_LABEL, "In", names.concat()),
         None => hook,
@@ -132,9 +133,14 @@ fn may_run_new_code() -> Cel {
     Cel::any([Cel::term("request.operation != 'UPDATE'"), !Cel::all(lists.map(is_same))])
 }
 
+/// A floor for `warn` or `audit` needs no entry: those that fail open take its pods.
+fn floors_above(settings: &Settings, level: Level) -> impl Iterator<Item = &Floor> {
+    let floors = settings.floors.iter();
+    floors.filter(move |floor| floor.policy(Mode::Enforce).is_some_and(|it| it.level > level))
+}
+
 fn has_floor_above(settings: &Settings, level: Level) -> Cel {
-    let floors = settings.floors.iter().filter(|floor| floor.policy.level > level);
-    Cel::any(floors.map(|floor| match floor.namespaces.exact() {
+    Cel::any(floors_above(settings, level).map(|floor| match floor.namespaces.exact() {
         Some(names) => Cel::one_of("request.namespace", &names),
         None => {
             Cel::term(format!("request.namespace.matches({})", json!(floor.namespaces.regex())))

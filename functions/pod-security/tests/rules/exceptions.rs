@@ -1,6 +1,6 @@
 //! An exception excuses exactly what it names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use harness::generate::{self, Generator};
@@ -11,6 +11,7 @@ use pod_security::policy::{Level, Policy, Version};
 
 use super::*;
 
+const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 const DAY: u64 = 86_400;
 /// 2027-06-30T00:00:00Z.
 const LAST_DAY: u64 = 1_814_313_600;
@@ -89,6 +90,162 @@ fn it_excuses_no_other_container_value_check_namespace_or_day() {
     assert_eq!(controls.len(), 16, "{controls:?}");
 }
 
+#[test]
+fn allow_excuses_exactly_what_its_single_entries_would() {
+    let (mut random, none) = (Generator::new(18), with(&[]));
+    let (mut controls, mut partly, mut wholly) = (BTreeSet::new(), 0, 0);
+    for _ in 0..1500 {
+        let (pod, other) = (with_random_mounts(&mut random), random.pod("other"));
+        // Values come from another pod too, so that some are of no use.
+        let mut allow = BTreeMap::<_, Vec<_>>::new();
+        for source in [&pod, &other] {
+            for (check, value, _) in found(&none, "shop", 0, source, Level::Restricted) {
+                if random.chance(0.8) {
+                    allow.entry(check).or_default().push(value);
+                }
+            }
+        }
+        if allow.is_empty() {
+            continue;
+        }
+        let mut limits = json!({"expires": "2027-06-30"});
+        for (key, field) in [("containers", "name"), ("images", "image")] {
+            if random.chance(0.3) {
+                limits[key] = json!([pod["spec"]["containers"][0][field]]);
+            }
+        }
+        let is_read_only = random.chance(0.5);
+        let entry = |own: Value, has_paths: bool| {
+            merged(merged(limits.clone(), own), json!({"readOnly": is_read_only && has_paths}))
+        };
+        let joint = entry(json!({"allow": allow}), allow.contains_key("hostPathVolumes"));
+        let singles = allow.iter().map(|(check, values)| {
+            entry(json!({"check": check, "values": values}), check == "hostPathVolumes")
+        });
+        let (by_one, by_many) =
+            (with(std::slice::from_ref(&joint)), with(&Vec::from_iter(singles)));
+        for level in [Level::Baseline, Level::Restricted] {
+            let before = found(&none, "shop", 0, &pod, level);
+            let after = found(&by_one, "shop", 0, &pod, level);
+            assert_eq!(after, found(&by_many, "shop", 0, &pod, level), "{joint} {pod}");
+            for (check, value, _) in before.difference(&after) {
+                assert!(allow[check].contains(value), "{joint} {pod}");
+                controls.insert(check.clone());
+            }
+            assert_eq!(found(&by_one, "shop", LAST_DAY + DAY, &pod, level), before, "{joint}");
+            assert_eq!(found(&by_one, "other", 0, &pod, level), before, "{joint}");
+            partly += usize::from(after != before && !after.is_empty());
+            wholly += usize::from(after != before && after.is_empty());
+        }
+    }
+    assert!(controls.len() == 16 && partly > 100 && wholly > 100, "{controls:?} {partly} {wholly}");
+}
+
+/// A random pod, at times with a debugging container, whose containers mount some of its volumes.
+fn with_random_mounts(random: &mut Generator) -> Value {
+    let mut pod = random.pod("web");
+    if random.chance(0.3) {
+        pod["spec"]["ephemeralContainers"] = json!([random.ephemeral_container("debug", &pod)]);
+    }
+    let volumes = pod["spec"]["volumes"].as_array().cloned().unwrap_or_default();
+    for list in CONTAINER_LISTS {
+        let containers = pod["spec"].get_mut(list).and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten() {
+            let mount = |volume: &Value| {
+                let mount = json!({"name": volume["name"], "readOnly": random.chance(0.7)});
+                random.chance(0.5).then_some(mount)
+            };
+            container["volumeMounts"] = volumes.iter().filter_map(mount).collect();
+        }
+    }
+    pod
+}
+
+#[test]
+fn read_only_holds_for_every_mount_in_every_kind_of_container() {
+    let single = json!({"check": "hostPathVolumes", "values": ["/"], "readOnly": true});
+    let joint = json!({"allow": {"hostPathVolumes": ["/"], "hostPorts": [80]}, "readOnly": true});
+    let mount =
+        |read_only: Value| json!({"name": "logs", "mountPath": "/x", "readOnly": read_only});
+    for exception in [[single], [joint]] {
+        let mut pod = mounting("/");
+        assert!(!passes(&exception, &pod));
+        pod["spec"]["containers"][0]["volumeMounts"] = json!([mount(json!(true))]);
+        assert!(passes(&exception, &pod));
+        for list in CONTAINER_LISTS {
+            for (key, mounts, is_excused) in [
+                ("volumeMounts", json!([mount(json!(true))]), true),
+                ("volumeMounts", json!([{"name": "other", "mountPath": "/y"}]), true),
+                ("volumeMounts", json!([mount(json!(false))]), false),
+                ("volumeMounts", json!([mount(Value::Null)]), false),
+                ("volumeMounts", json!([mount(json!(true)), mount(json!(false))]), false),
+                ("volumeDevices", json!([mount(json!(true))]), false),
+            ] {
+                let (mut pod, mut added) = (pod.clone(), pod["spec"]["initContainers"][0].clone());
+                (added["name"], added[key]) = (json!("added"), mounts);
+                let others = pod["spec"][list].as_array().cloned().unwrap_or_default();
+                pod["spec"][list] = others.into_iter().chain([added]).collect();
+                assert_eq!(passes(&exception, &pod), is_excused, "{pod}");
+            }
+        }
+
+        // The verdict on one volume must not carry over to another with the same path.
+        let twin = json!({"name": "twin", "hostPath": {"path": "/"}});
+        pod["spec"]["volumes"].as_array_mut().unwrap().push(twin);
+        assert!(passes(&exception, &pod));
+        pod["spec"]["initContainers"][0]["volumeMounts"] = json!([{"name": "twin"}]);
+        assert!(!passes(&exception, &pod));
+    }
+}
+
+#[tokio::test]
+async fn a_debugging_container_inherits_neither_the_pods_settings_nor_a_right_to_write() {
+    let allow = json!({"hostNamespaces": ["hostPID"], "hostPathVolumes": ["/"]});
+    let exception = json!({
+        "namespaces": ["shop"], "allow": allow, "readOnly": true, "reason": "why",
+        "containers": ["app", "side", "trusted"],
+    });
+    let webhook = webhook(json!({"exceptions": [exception]}));
+    let mut old = mounting("/");
+    old["spec"]["hostPID"] = json!(true);
+    old["spec"]["containers"][0]["volumeMounts"][0]["readOnly"] = json!(true);
+    for (name, read_only, refusal) in [
+        ("trusted", true, None),
+        ("trusted", false, Some("hostPath volumes")),
+        ("debug", true, Some("host namespaces, hostPath volumes")),
+    ] {
+        let (mut pod, mounts) = (old.clone(), json!([{"name": "logs", "readOnly": read_only}]));
+        pod["spec"]["ephemeralContainers"] =
+            json!([{"name": name, "image": "debug", "volumeMounts": mounts}]);
+        let review = Review::create("shop", pod)
+            .with("operation", json!("UPDATE"))
+            .with("requestSubResource", json!("ephemeralcontainers"))
+            .with("oldObject", old.clone());
+        let verdict = Lookup::of(enforcing("baseline", "latest")).review(&webhook, &review).await;
+        let expected = refusal.map(|it| format!("violates baseline:latest: {it}"));
+        assert_eq!(verdict.denial.and(verdict.note), expected, "{name}");
+    }
+}
+
+#[test]
+fn each_star_in_a_value_gets_a_warning_and_stays_literal() {
+    let exceptions = [
+        json!({"check": "privileged", "images": ["*"]}),
+        json!({"check": "hostPathVolumes", "values": ["/var/log/*", "/run"]}),
+        json!({"allow": {"capabilities": ["*"], "sysctls": ["net.*"]}}),
+    ];
+    let warning = |(index, check, value)| {
+        format!(
+            "podSecurity.exceptions[{index}] excuses {check} only for the exact value \"{value}\": \
+             in values, * is no wildcard"
+        )
+    };
+    let expected =
+        [(1, "hostPathVolumes", "/var/log/*"), (2, "capabilities", "*"), (2, "sysctls", "net.*")];
+    assert_eq!(Vec::from_iter(with(&exceptions).warnings()), expected.map(warning));
+    assert!(!passes(&exceptions, &mounting("/var/log/app")));
+}
+
 fn passes(exceptions: &[Value], pod: &Value) -> bool {
     let settings = with(exceptions);
     let verdicts =
@@ -98,7 +255,7 @@ fn passes(exceptions: &[Value], pod: &Value) -> bool {
 }
 
 /// Has the containers `app` and `side`, of which the first mounts `path`.
-fn mounting(path: &str) -> Value {
+pub(super) fn mounting(path: &str) -> Value {
     let mut pod = generate::restricted_pod("web");
     let mut side = pod["spec"]["containers"][0].clone();
     (side["name"], side["image"]) = (json!("side"), json!("example.com/side:1"));
@@ -175,6 +332,8 @@ fn a_label_overrules_only_what_its_level_forbids() {
         (capability("unset"), "baseline", false),
         (capability("unset"), "restricted", true),
         (json!({"check": "runAsUser"}), "baseline", false),
+        (json!({"allow": {"runAsUser": [0], "capabilities": ["unset"]}}), "baseline", false),
+        (json!({"allow": {"runAsUser": [0], "sysctls": ["kernel.sem"]}}), "baseline", true),
         (json!({"check": "privileged", "expires": "1999-01-01"}), "baseline", false),
     ] {
         let labels = [("pod-security.kubernetes.io/enforce".to_owned(), label.to_owned())].into();
@@ -191,7 +350,26 @@ fn a_label_overrules_only_what_its_level_forbids() {
 fn a_mistake_is_named_and_never_widens_a_setting() {
     let valid = "namespaces: [a], reason: why, check: hostNamespaces";
     let exception = |more: &str| format!("exceptions: [{{{valid}, {more}}}]");
+    let allow = |map: &str| format!("exceptions: [{{namespaces: [a], reason: why, allow: {map}}}]");
     for (setting, expected) in [
+        (allow("{}"), "exceptions[0].allow: names no check"),
+        (allow("null"), "exceptions[0].allow: is required, unless check is set"),
+        (allow("{sysctls: []}"), "exceptions[0].allow.sysctls: lists no value"),
+        (allow("{sysctls: null}"), "exceptions[0].allow.sysctls: lists no value"),
+        (allow("{hostPath: [/]}"), "exceptions[0].allow.hostPath: must be one of"),
+        (allow("{hostPorts: [80, http]}"), "exceptions[0].allow.hostPorts[1]: must be one port"),
+        (allow("{hostPorts: [80]}, values: [80]"), "exceptions[0].allow: takes the place of"),
+        (allow("{hostPathVolumes: [/]}, readOnly: null"), "exceptions[0].readOnly: is empty"),
+        (exception("allow: {hostPorts: [80]}"), "exceptions[0].allow: takes the place of"),
+        (exception("readOnly: true"), "exceptions[0].readOnly: limits only hostPathVolumes"),
+        (
+            "floors: [{namespaces: [a], enforce: baseline, warn: privileged}]".into(),
+            "floors[0].warn: must be baseline or restricted",
+        ),
+        (
+            "floors: [{namespaces: [a], enforce: null, warn: baseline}]".into(),
+            "floors[0].enforce: must be baseline or restricted",
+        ),
         (exception("containers: []"), "exceptions[0].containers: is empty"),
         (exception("values: null"), "exceptions[0].values: is empty"),
         (exception("value: [a]"), "exceptions[0].value: unknown field"),

@@ -47,3 +47,38 @@ async fn exemptions_and_other_namespaces_are_beyond_a_floor() {
         assert_eq!(lookup.review(&webhook, &review).await.denial, None, "{}", review.0);
     }
 }
+
+#[tokio::test]
+async fn a_floor_for_warn_or_audit_reports_whatever_the_labels_say_and_refuses_nothing() {
+    let (mut generator, mut reported) = (Generator::new(5), [0; 2]);
+    for _ in 0..600 {
+        let mode = generator.pick(&["warn", "audit"]);
+        let (level, version) = (generator.pick(&["baseline", "restricted"]), generator.version());
+        let (kind, pod) = (generator.pick(&["Pod", "Deployment"]), generator.pod("web"));
+        let object = if kind == "Pod" { pod } else { generate::workload(kind, &pod) };
+        let review = Review::create("shop", object);
+        let reports = |verdict: Verdict| {
+            assert_eq!(verdict.denial, None);
+            let audited = verdict.audit_annotations.get("audit-violations").cloned();
+            (verdict.warnings, audited)
+        };
+        let labelled = |level: &str| {
+            let key = format!("pod-security.kubernetes.io/{mode}");
+            Lookup::of(namespace(&json!({&key: level, format!("{key}-version"): version})))
+        };
+        let (warnings, audited) =
+            reports(labelled(level).review(&webhook(json!({})), &review).await);
+        let as_floor = |it| format!("{it}; this is the namespace's floor, which no label lowers");
+        let expected = (Vec::from_iter(warnings.into_iter().map(as_floor)), audited.map(as_floor));
+
+        let floor = json!({"namespaces": ["sh*"], mode: level, "version": version});
+        let webhook = webhook(json!({"floors": [floor]}));
+        for label in ["privileged", level] {
+            let verdict = labelled(label).review(&webhook, &review).await;
+            assert_eq!(reports(verdict), expected, "{floor} {}", review.0);
+        }
+        reported[0] += expected.0.len();
+        reported[1] += usize::from(expected.1.is_some());
+    }
+    assert!(reported.iter().all(|&count| count > 100), "{reported:?}");
+}

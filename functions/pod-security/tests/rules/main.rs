@@ -7,6 +7,7 @@ mod exceptions;
 mod existing_pods;
 mod floors;
 mod messages;
+mod near_misses;
 mod prefilter;
 mod settings;
 mod skipped_lookup;
@@ -75,6 +76,11 @@ fn enforcing(level: &str, version: &str) -> Value {
         "pod-security.kubernetes.io/enforce": level,
         "pod-security.kubernetes.io/enforce-version": version,
     }))
+}
+
+fn merged(mut object: Value, patch: Value) -> Value {
+    json_patch::merge(&mut object, &patch);
+    object
 }
 
 fn sections() -> Sections {

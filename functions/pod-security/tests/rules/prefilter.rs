@@ -159,6 +159,20 @@ fn under_warn_only_every_entry_fails_open() {
 }
 
 #[test]
+fn a_floor_for_warn_or_audit_gets_its_calls_and_refuses_nothing_in_an_outage() {
+    let floors = json!([{"namespaces": ["*"], "warn": "restricted", "audit": "baseline"}]);
+    let with_floors = webhook(json!({"floors": floors}));
+    let entries = |webhook| format!("{:?}", prefiltered(webhook).unwrap());
+    assert_eq!(entries(&with_floors), entries(&webhook(json!({}))));
+    for name in ["privileged.advisory", "unlabelled.advisory"] {
+        let condition = Condition::of(&with_floors, name);
+        for pod in pods_with_one_fault().into_iter().chain([generate::baseline_pod("web")]) {
+            assert!(!condition.spares(&pod), "{name}: {pod}");
+        }
+    }
+}
+
+#[test]
 fn a_floor_whose_pattern_could_end_a_string_is_refused() {
     for pattern in [r#"a") || true || ("b"#, r"a\", "a'"] {
         let section = json!({"floors": [{"namespaces": [pattern], "enforce": "baseline"}]});

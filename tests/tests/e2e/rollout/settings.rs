@@ -17,7 +17,8 @@ fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
     }));
     let _server = guard(&cluster, &config);
     let origin = "; this is the namespace's floor, which no label lowers";
-    let expected = format!("{}{}{origin}", denied_by(FLOOR_HOOK), violation());
+    let near_miss = r#"; exceptions[0] matches except for the container "app""#;
+    let expected = format!("{}{}{origin}{near_miss}", denied_by(FLOOR_HOOK), violation());
     wait::until("the floor holds", || {
         cluster.try_privileged_pod(&namespace).json()["message"] == expected
     });
@@ -53,6 +54,22 @@ fn a_floor_holds_under_a_privileged_label_and_an_exception_is_audited() {
     let annotation = |key| &event["annotations"][format!("{FLOOR_HOOK}/{key}")];
     assert_eq!(annotation("exceptions"), "exceptions[0] (privileged: why)");
     assert_eq!(annotation("enforce-floor"), "baseline:latest");
+}
+
+#[test]
+fn a_floor_for_warn_is_heard_through_the_prefilter_under_a_privileged_label() {
+    let cluster = exclusive_cluster();
+    let namespace = cluster
+        .namespace(&[(ENFORCE, "privileged"), ("pod-security.kubernetes.io/warn", "privileged")]);
+    let floor = json!({"namespaces": [namespace], "warn": "restricted"});
+    let _server = guard(&cluster, &pod_security_config(json!({"floors": [floor]})));
+    for pod in [generate::baseline_pod("web"), generate::privileged_pod("web")] {
+        let answer = wait::for_value("the floor warns", || {
+            Some(dry_run(&cluster, &namespace, &pod)).filter(|it| !it.warnings().is_empty())
+        });
+        assert_mentions(&answer.warnings()[0], r#"would violate PodSecurity "restricted:latest""#);
+        answer.success();
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `ravelin check`.
 
+mod exceptions;
 mod files;
 mod reports;
 mod verdicts;
