@@ -35,7 +35,7 @@ pub struct Args {
     /// The version of the levels, such as v1.34
     #[arg(long, value_name = "VERSION", default_value = "latest")]
     policy_version: Version,
-    /// Print the narrowest exceptions that would let each namespace reach that level
+    /// Print the exception that each workload needs for its namespace to reach that level
     #[arg(long, conflicts_with = "output")]
     exceptions: bool,
     #[command(flatten)]
@@ -58,6 +58,7 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     let only = args.namespace.as_deref();
     let namespaces = paging::namespaces(&client, only).await?;
     let mut survey = Survey::new(&settings, namespaces, args.policy_version);
+    survey.keeps_needs = args.exceptions;
     let checker = images::Checker::of(cluster)?;
     survey.images = checker.is_some().then(image_scan::Inventory::default);
 
@@ -88,7 +89,10 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
     };
     if args.exceptions {
         let for_images = images.as_deref().map(image_scan::exceptions).unwrap_or_default();
-        let all = exceptions::render(&survey, args.level) + &for_images;
+        let all = exceptions::placed(
+            cluster,
+            [("podSecurity", exceptions::render(&survey, args.level)), ("images", for_images)],
+        );
         output::raw(if all.is_empty() { "# No exception is needed.\n" } else { &all })?;
         return image_scan::ensure_looked_up(&images.unwrap_or_default());
     }

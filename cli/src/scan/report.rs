@@ -76,7 +76,7 @@ pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
             passes: namespace.passes().as_str(),
             next: goal.map(|(level, _)| level.as_str()),
             blockers: owners
-                .map(|(owner, Blocker { pods, violations })| Owner {
+                .map(|(owner, Blocker { pods, violations, .. })| Owner {
                     owner,
                     pods: *pods,
                     violations,

@@ -20,6 +20,8 @@ pub struct Survey<'a> {
     pub namespaces: BTreeMap<String, Namespace>,
     /// `None` unless the configuration has an `images` section.
     pub images: Option<Inventory>,
+    /// Whether to keep what each owner needs to have excused.
+    pub keeps_needs: bool,
     pub version: Version,
     pub now: SystemTime,
     /// Each violation's words, once, however many owners have it.
@@ -44,28 +46,24 @@ pub struct Namespace {
 pub struct Obstacles {
     /// By `Kind/name`.
     pub owners: BTreeMap<Rc<str>, Blocker>,
-    pub needs: BTreeMap<Scope, Need>,
 }
 
 #[derive(Default)]
 pub struct Blocker {
     pub pods: usize,
     pub violations: Vec<Rc<str>>,
+    pub needs: BTreeSet<Need>,
 }
 
-/// What one exception is limited to.
+/// One value of one check that has to be excused for one container.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Scope {
+pub struct Need {
     pub container: String,
     pub image: String,
     pub check: &'static str,
-    pub values: BTreeSet<String>,
-}
-
-/// Who needs an exception.
-pub struct Need {
-    pub first_owner: Rc<str>,
-    pub has_other_owners: bool,
+    pub value: String,
+    /// For a host path, whether any container can write to it.
+    pub is_writable: Option<bool>,
 }
 
 impl Namespace {
@@ -97,6 +95,7 @@ impl<'a> Survey<'a> {
             settings,
             namespaces,
             images: None,
+            keeps_needs: false,
             version,
             now: SystemTime::now(),
             phrases: HashSet::new(),
@@ -130,7 +129,7 @@ impl<'a> Survey<'a> {
             ("Pod", Some(it)) => namespace.parents.get(&it).cloned().unwrap_or_else(|| it.into()),
             _ => own.into(),
         };
-        if is_pod && matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed")) {
+        if has_finished(kind, &object["status"]) {
             return Ok(());
         }
         namespace.pods += usize::from(is_pod);
@@ -161,14 +160,25 @@ impl<'a> Survey<'a> {
                 if !blocker.violations.contains(&phrase) {
                     blocker.violations.push(phrase);
                 }
-                for scope in scopes(pod, violation) {
-                    let first = Need { first_owner: Rc::clone(&owner), has_other_owners: false };
-                    let need = obstacles.needs.entry(scope).or_insert(first);
-                    need.has_other_owners |= need.first_owner != owner;
+                if self.keeps_needs {
+                    add_needs(&mut blocker.needs, pod, violation);
                 }
             }
         }
         Ok(())
+    }
+}
+
+/// Whether the object will never start a container again.
+fn has_finished(kind: &Kind, status: &Value) -> bool {
+    let is_final = |condition: &Value| {
+        matches!(condition["type"].as_str(), Some("Complete" | "Failed"))
+            && condition["status"] == "True"
+    };
+    match kind.name {
+        "Pod" => matches!(status["phase"].as_str(), Some("Succeeded" | "Failed")),
+        "Job" => status["conditions"].as_array().is_some_and(|all| all.iter().any(is_final)),
+        _ => false,
     }
 }
 
@@ -201,21 +211,15 @@ fn intern(phrases: &mut HashSet<Rc<str>>, text: &str) -> Rc<str> {
     })
 }
 
-/// One for each container and check.
-fn scopes<'a>(pod: &'a Pod, violation: &Violation<'a>) -> Vec<Scope> {
+fn add_needs<'a>(needs: &mut BTreeSet<Need>, pod: &'a Pod, violation: &Violation<'a>) {
     let affected = AffectedContainers::of(pod);
-    let mut found = BTreeMap::<_, BTreeSet<_>>::new();
     for finding in &violation.findings {
-        for container in affected.by(finding) {
-            let key = (&container.name, &container.image, violation.control_of(finding));
-            found.entry(key).or_default().insert(violation.value_of(finding).into_owned());
-        }
+        needs.extend(affected.by(finding).into_iter().map(|container| Need {
+            container: container.name.clone(),
+            image: container.image.clone(),
+            check: violation.control_of(finding),
+            value: violation.value_of(finding).into_owned(),
+            is_writable: affected.is_writable(finding),
+        }));
     }
-    let scope = |((container, image, check), values): ((&String, &String, _), _)| Scope {
-        container: container.clone(),
-        image: image.clone(),
-        check,
-        values,
-    };
-    found.into_iter().map(scope).collect()
 }

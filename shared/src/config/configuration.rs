@@ -166,6 +166,12 @@ impl ClusterConfig {
         self.section(key).unwrap_or_else(|| Section::empty(&self.name, &self.document, place))
     }
 
+    /// Whether this cluster replaces the top level's list under `key` in `section` by its own.
+    #[cfg(feature = "unstable")]
+    pub fn has_own_list(&self, section: &str, key: &str) -> bool {
+        self.overrides(section).is_some_and(|own| own[key].is_array())
+    }
+
     /// What this cluster lays over the top-level section `key`. Two clusters of one configuration
     /// for which this is equal have the same section.
     pub(crate) fn overrides(&self, key: &str) -> Option<&Value> {

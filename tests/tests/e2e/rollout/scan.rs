@@ -138,3 +138,97 @@ fn an_image_with_a_wildcard_wins_no_exception() {
     assert_mentions(&printed, r#"images: ["example.com/app:1"]"#);
     assert_mentions(&printed, r#"# Except "Pod/planted""#);
 }
+
+#[test]
+fn a_workload_gets_one_entry_and_a_path_that_is_only_read_stays_read_only() {
+    let cluster = shared_cluster();
+    let namespace = cluster.namespace(&[]);
+    let mut pod = generate::privileged_pod("agent");
+    pod["spec"]["hostPID"] = json!(true);
+    pod["spec"]["initContainers"] = json!([{"name": "setup", "image": "example.com/setup:1"}]);
+    pod["spec"]["volumes"] = json!([{"name": "root", "hostPath": {"path": "/"}}]);
+    let root = json!({"name": "root", "mountPath": "/host", "readOnly": true});
+    pod["spec"]["containers"][0]["volumeMounts"] = json!([root]);
+    create(cluster, &namespace, &generate::workload("DaemonSet", &pod));
+
+    let mut pod = generate::baseline_pod("shipper");
+    pod["spec"]["volumes"] = json!([
+        {"name": "root", "hostPath": {"path": "/"}},
+        {"name": "state", "hostPath": {"path": "/var/state"}},
+    ]);
+    pod["spec"]["containers"][0]["volumeMounts"] =
+        json!([root, {"name": "state", "mountPath": "/state"}]);
+    create(cluster, &namespace, &pod);
+
+    let flags = ["scan", "-n", &namespace, "--exceptions"];
+    let expected = format!(
+        r#"podSecurity:
+  exceptions:
+    # With these, {namespace} passes baseline:latest. Enforce it by a floor, not a label.
+    - namespaces: ["{namespace}"]
+      containers: ["app", "setup"]
+      images: ["example.com/app:1", "example.com/setup:1"]
+      # Not every container needs all of these. Split the entry to narrow it.
+      allow:
+        hostNamespaces: ["hostPID"]
+        hostPathVolumes: ["/"]
+        privileged: ["true"]
+      readOnly: true
+      reason: "needed by DaemonSet/agent; not reviewed yet"
+    - namespaces: ["{namespace}"]
+      containers: ["app"]
+      images: ["example.com/app:1"]
+      allow:
+        hostPathVolumes: ["/", "/var/state"]
+      # It writes only to ["/var/state"]. Move that to a second entry, and set readOnly here.
+      reason: "needed by Pod/shipper; not reviewed yet"
+"#
+    );
+    assert_eq!(cli::run_on(cluster.admin_kubeconfig(), &flags).success(), expected);
+}
+
+#[test]
+fn exceptions_are_printed_for_the_list_that_counts_for_the_cluster() {
+    let cluster = shared_cluster();
+    let namespace = cluster.namespace(&[]);
+    create(cluster, &namespace, &generate::privileged_pod("web"));
+    let file = json!({
+        "apiVersion": "ravelin/v1", "kind": "Configuration",
+        "clusters": {"prod": {"podSecurity": {"exceptions": []}}, "test": {"podSecurity": {}}},
+    });
+    for (name, key) in [("prod", "clusters"), ("test", "podSecurity")] {
+        let scan = |file: &Value| {
+            let config = scratch::file("ravelin.yaml", file.to_string());
+            let chosen = ["--config", scratch::text(&config), "--cluster", name];
+            let flags = ["scan", "-n", &namespace, "--exceptions", "--level", "baseline"];
+            cli::run_on(cluster.admin_kubeconfig(), &[&flags[..], &chosen].concat()).success()
+        };
+        let printed =
+            shared::yaml::documents(&scan(&file)).next().unwrap().unwrap().root.to_value();
+        assert_eq!(Vec::from_iter(printed.as_object().unwrap().keys()), [key]);
+        assert_eq!(scan(&merged(file.clone(), printed)), "# No exception is needed.\n");
+    }
+}
+
+#[test]
+fn a_job_that_has_finished_needs_no_exception() {
+    let cluster = shared_cluster();
+    let namespace = cluster.namespace(&[]);
+    let (time, condition) = ("2026-01-01T00:00:00Z", |it| json!({"type": it, "status": "True"}));
+    let complete = [condition("SuccessCriteriaMet"), condition("Complete")];
+    for (name, status) in [
+        ("complete", json!({"completionTime": time, "conditions": complete})),
+        ("failed", json!({"conditions": [condition("FailureTarget"), condition("Failed")]})),
+        ("suspended", json!({"conditions": [condition("Suspended")]})),
+    ] {
+        let job = generate::workload("Job", &generate::privileged_pod(name));
+        create(cluster, &namespace, &job);
+        let path = format!("{}/{name}/status", collection_of(&namespace, &job));
+        let status = merged(json!({"startTime": time}), status);
+        cluster.api().patch(&path, &json!({"status": status})).success();
+    }
+    let flags = ["scan", "-n", &namespace, "--exceptions"];
+    let printed = cli::run_on(cluster.admin_kubeconfig(), &flags).success();
+    assert_eq!(printed.matches("- namespaces:").count(), 1, "{printed}");
+    assert_mentions(&printed, "needed by Job/suspended;");
+}
