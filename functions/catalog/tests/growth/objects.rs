@@ -20,12 +20,18 @@ fn instance(endpoint: &str, settings: Value) -> Instance {
     instances.into_iter().find(|instance| instance.endpoint.name == endpoint).unwrap()
 }
 
-/// Returns the answer for a size of 500.
+/// Returns the answer for a size of 500, which must allow the pod.
 async fn assert_linear(instance: &Instance, input: impl Fn(usize) -> Input) -> Mutation {
+    let answer = answer_in_linear_steps(instance, input).await;
+    assert_eq!(answer.verdict.denial, None);
+    answer
+}
+
+async fn answer_in_linear_steps(instance: &Instance, input: impl Fn(usize) -> Input) -> Mutation {
     let review = async |size| {
         let ((pod, lookups), before) = (input(size), work::counted());
         let answer = create(instance, pod, lookups).await;
-        assert_eq!((&answer.verdict.denial, &answer.verdict.failure), (&None, &None));
+        assert_eq!(answer.verdict.failure, None);
         (work::counted() - before, answer)
     };
     let ((small, _), (large, answer)) = (review(50).await, review(500).await);
@@ -65,7 +71,7 @@ async fn the_search_for_an_exception_that_nearly_matches() {
         "namespaces": ["shop"], "check": "sysctls", "images": ["agent"], "reason": "test",
     });
     let instance = instance("pod-security", json!({"podSecurity": {"exceptions": [exception]}}));
-    let answer = assert_linear(&instance, |size| {
+    let answer = answer_in_linear_steps(&instance, |size| {
         let spec = json!({
             "initContainers": list(size, |name| json!({"name": name, "image": "agent"})),
             "containers": [{"name": "last", "image": "other"}],
