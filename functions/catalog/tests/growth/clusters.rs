@@ -26,12 +26,15 @@ fn three_clusters(url: &str) -> (Configuration, TempDir) {
             "admissionReviewVersions": ["v1"],
         }],
     });
+    let policy = include_str!("../../../../examples/policies/no-latest-tag.yaml");
     let settings = json!({
         "podSecurity": {"fix": {"namespaces": ["shop"]}},
         "fluentPVC": {},
         "controllerMesh": {"proxyImage": "example.com/proxy:1"},
         "gameServers": {"providerConfig": write("providers.toml", "[kubernetes]\nenable = false")},
         "dispatch": {"webhookConfigurations": [write("hooks.json", &hooks.to_string())]},
+        "policies": {"files": [write("policy.yaml", policy)]},
+        "images": {"rules": [{"images": ["example.com/*"]}]},
         "clusters": {"east": {}, "validate": {}, "west": {"callers": {"trustNetwork": true}}},
     });
     (configuration(settings), folder)
