@@ -1,4 +1,6 @@
 //! Amounts of a resource, such as `500m` or `1Gi`, as an apiserver reads and writes them.
+//!
+//! CEL computes with quantities by rules of its own, and shares only [`Parts`] and [`Unit`].
 
 const DECIMAL_UNITS: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_UNITS: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
@@ -14,33 +16,60 @@ pub struct Quantity<'a> {
     unit: Unit,
 }
 
+/// A text, divided as a quantity is. Any part may be empty, and the suffix is not checked.
 #[derive(Clone, Copy, Debug)]
-enum Unit {
+pub struct Parts<'a> {
+    /// The digits after the sign, up to the point.
+    pub whole: &'a str,
+    /// The digits after the point.
+    pub fraction: &'a str,
+    /// Everything after the number.
+    pub suffix: &'a str,
+}
+
+/// What the suffix of a quantity stands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Unit {
     /// A power of ten, written as a letter.
-    Decimal(i32),
+    Decimal(i64),
     /// A power of ten, written as in `1e3`.
-    Exponent(i32),
+    Exponent(i64),
     /// A power of 1024.
     Binary(u32),
 }
 
-impl<'a> Quantity<'a> {
-    /// `None` if `text` is no quantity.
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let number = &unsigned[..unsigned.len() - suffix.len()];
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if fraction.contains('.') || (whole.is_empty() && fraction.is_empty()) {
-            return None;
-        }
+impl<'a> Parts<'a> {
+    /// Divides `text`, and passes over its sign.
+    pub fn of(text: &'a str) -> Self {
+        let split_digits =
+            |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let (whole, rest) = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        Self { whole, fraction, suffix }
+    }
+}
+
+impl Unit {
+    /// `None` if `suffix` is no unit.
+    pub fn parse(suffix: &str) -> Option<Self> {
         let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix);
-        let unit = match (position(&DECIMAL_UNITS), position(&BINARY_UNITS)) {
-            (Some(index), _) => Unit::Decimal(index as i32 * 3 - 9),
-            (_, Some(index)) => Unit::Binary(index as u32),
-            _ => Unit::Exponent(suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
-        };
-        Some(Self { text, whole, fraction, unit })
+        Some(match (position(&DECIMAL_UNITS), position(&BINARY_UNITS)) {
+            (Some(index), _) => Self::Decimal(index as i64 * 3 - 9),
+            (_, Some(index)) => Self::Binary(index as u32),
+            _ => Self::Exponent(suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+        })
+    }
+}
+
+impl<'a> Quantity<'a> {
+    /// `None` if `text` is no quantity, has no digit, or has an exponent beyond 32 bits.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let Parts { whole, fraction, suffix } = Parts::of(text);
+        match Unit::parse(suffix)? {
+            _ if whole.is_empty() && fraction.is_empty() => None,
+            Unit::Exponent(power) if i32::try_from(power).is_err() => None,
+            unit => Some(Self { text, whole, fraction, unit }),
+        }
     }
 
     /// Whether it was written with a minus sign.
@@ -56,7 +85,7 @@ impl<'a> Quantity<'a> {
             Unit::Decimal(power) | Unit::Exponent(power) => (digits, power),
             Unit::Binary(power) => (digits.checked_mul(1024_u128.pow(power))?, 0),
         };
-        let shift = i64::from(power) + 9 - fraction.len() as i64;
+        let shift = power + 9 - fraction.len() as i64;
         let factor = u32::try_from(shift.abs()).ok().and_then(|shift| 10_u128.checked_pow(shift));
         let nanos = match shift {
             0.. => digits.checked_mul(factor?)?,
@@ -73,7 +102,7 @@ impl<'a> Quantity<'a> {
         self.rounded_up(1)
     }
 
-    /// The same in a list of resources, whose amounts are rounded up to thousandths.
+    /// How an apiserver writes it in a list of resources, where it is rounded up to thousandths.
     pub(crate) fn canonical_in_millis(&self) -> String {
         self.rounded_up(NANOS_IN_A_MILLI)
     }
@@ -96,7 +125,7 @@ impl<'a> Quantity<'a> {
         let digits = format!("{whole}{}", self.fraction);
         match self.unit {
             Unit::Decimal(power) | Unit::Exponent(power) => {
-                let scale = i64::from(power) - self.fraction.len() as i64;
+                let scale = power - self.fraction.len() as i64;
                 (!whole.is_empty() && digits.len() <= 18 && !digits.ends_with("000"))
                     && (scale >= -9 && scale % 3 == 0)
             }

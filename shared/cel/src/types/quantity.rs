@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use shared::quantity::{Parts, Unit};
+
 use super::number::{split_digits, split_sign};
 use crate::error::Result;
 
@@ -22,9 +24,8 @@ pub struct Quantity {
 
 impl Quantity {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let (is_negative, rest) = split_sign(text);
-        let (whole, rest) = split_digits(rest.trim_start_matches('0'));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        let Parts { whole, fraction, suffix } = Parts::of(text);
+        let whole = whole.trim_start_matches('0');
         let after_letters = suffix.trim_start_matches(|it| "eEinumkKMGTP".contains(it));
         if text.is_empty() || !split_digits(split_sign(after_letters).1).1.is_empty() {
             return Err(BAD_FORMAT.into());
@@ -53,7 +54,7 @@ impl Quantity {
         if power_of_two > 0 && amount.compare(&largest).is_gt() {
             amount = largest;
         }
-        Ok(if is_negative { amount.negated() } else { amount })
+        Ok(if text.starts_with('-') { amount.negated() } else { amount })
     }
 
     pub(crate) fn sign(&self) -> Ordering {
@@ -127,13 +128,10 @@ impl From<i64> for Quantity {
 
 /// The powers of ten and of two that a suffix stands for.
 fn powers(suffix: &str) -> Option<(i64, u32)> {
-    let decimal =
-        ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].iter().position(|it| *it == suffix);
-    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].iter().position(|it| *it == suffix);
-    Some(match (decimal, binary) {
-        (Some(index), _) => (NANO + 3 * index as i64, 0),
-        (_, Some(index)) => (0, 10 * (index as u32 + 1)),
+    Some(match Unit::parse(suffix)? {
+        Unit::Decimal(power) => (power, 0),
+        Unit::Binary(power) => (0, 10 * power),
         // An apiserver keeps the low 32 bits of an exponent.
-        _ => ((suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32).into(), 0),
+        Unit::Exponent(power) => ((power as i32).into(), 0),
     })
 }
