@@ -131,6 +131,8 @@ pub mod exception;
 #[cfg(feature = "unstable")]
 pub mod pattern;
 #[cfg(feature = "unstable")]
+pub mod pool;
+#[cfg(feature = "unstable")]
 pub mod quantity;
 #[cfg(feature = "unstable")]
 pub mod workload;

@@ -1,7 +1,6 @@
 //! Requests to one URL, over connections that are kept between reviews.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
@@ -9,6 +8,7 @@ use http::{HeaderValue, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use shared::https::ClientBuilder;
+use shared::pool::{MAX_IDLE, Pool, Pooled};
 use tokio::time::{Instant, sleep};
 
 use super::error::TransportError;
@@ -16,8 +16,6 @@ use super::post::Post;
 use super::tls::Trust;
 use super::token::Token;
 
-/// Connections are given up after this long, before a server or a NAT is likely to drop them.
-const MAX_IDLE: Duration = Duration::from_secs(55);
 /// After this long the function may have been frozen, and have missed the end of a connection.
 const MAYBE_FROZEN: Duration = Duration::from_secs(1);
 /// How often an apiserver follows a `Retry-After`.
@@ -32,25 +30,13 @@ pub(crate) struct UrlTarget {
     url: Uri,
     trust: Trust,
     token: Option<Token>,
-    pool: Mutex<Option<Pool>>,
-}
-
-struct Pool {
-    client: Client,
-    /// A wall-clock time, because the monotonic clock may stand still during a freeze.
-    last_used: SystemTime,
-}
-
-/// A client that was taken from the pool, or newly made.
-struct PooledClient {
-    client: Client,
-    idle_for: Duration,
+    pool: Pool<Client>,
 }
 
 impl UrlTarget {
     /// `token_secret` is the name or ARN of the secret that holds a bearer token.
     pub(crate) fn new(url: Uri, trust: Trust, token_secret: Option<String>) -> Self {
-        Self { url, trust, token: token_secret.map(Token::new), pool: Mutex::new(None) }
+        Self { url, trust, token: token_secret.map(Token::new), pool: Pool::default() }
     }
 
     /// The body of a successful answer. Redirects are not followed: they would carry the token.
@@ -91,10 +77,11 @@ impl UrlTarget {
         post: &Post,
         token: Option<&HeaderValue>,
     ) -> Result<Response<Incoming>, TransportError> {
-        let PooledClient { client, idle_for } = self.client(MAX_IDLE)?;
+        let pooled = |max_idle| self.pool.get(max_idle, || self.new_client());
+        let Pooled { client, idle_for } = pooled(MAX_IDLE)?;
         let response = match client.request(self.request(post, token)?).await {
             Err(error) if post.may_repeat && idle_for > MAYBE_FROZEN && !error.is_connect() => {
-                self.client(Duration::ZERO)?.client.request(self.request(post, token)?).await
+                pooled(Duration::ZERO)?.client.request(self.request(post, token)?).await
             }
             response => response,
         };
@@ -122,20 +109,6 @@ impl UrlTarget {
         }
         let body = Full::new(post.body.head.clone().chain(post.body.tail.clone()));
         request.body(body).map_err(TransportError::UrlTooLong)
-    }
-
-    /// The pooled client, or a new one if that has been idle for `max_idle` or more.
-    fn client(&self, max_idle: Duration) -> Result<PooledClient, TransportError> {
-        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        let kept = pool.take().and_then(|Pool { client, last_used }| {
-            Some(PooledClient { client, idle_for: last_used.elapsed().ok()? })
-        });
-        let pooled = match kept.filter(|kept| kept.idle_for < max_idle) {
-            Some(kept) => kept,
-            None => PooledClient { client: self.new_client()?, idle_for: Duration::ZERO },
-        };
-        *pool = Some(Pool { client: pooled.client.clone(), last_used: SystemTime::now() });
-        Ok(pooled)
     }
 
     fn new_client(&self) -> Result<Client, TransportError> {

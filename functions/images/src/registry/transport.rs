@@ -1,8 +1,8 @@
 //! The one place that opens connections for a registry: over HTTPS, and to its listed hosts only.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::select_ok;
@@ -13,6 +13,7 @@ use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use rustls::ClientConfig;
 use shared::authorities::Authorities;
 use shared::https::{ClientBuilder, known_cause};
+use shared::pool::{MAX_IDLE, Pool};
 use shared::tls::trusting_built_in_roots;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -20,14 +21,13 @@ use super::host::{Host, resolve};
 use crate::error::LookupError;
 use crate::limits::{IMAGES_AT_ONCE, MAX_REDIRECTS};
 
-/// Connections are given up after this long, before a server or a NAT is likely to drop them.
-const MAX_IDLE: Duration = Duration::from_secs(55);
 /// A connection may have died unnoticed during a freeze, so a read that takes longer is sent again.
 const STALLED_AFTER: Duration = Duration::from_secs(1);
 /// The pause before a retry, if the registry names none.
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A request is repeated only if this much time would still be left for it.
 const RETRY_NEEDS: Duration = Duration::from_millis(500);
+const BROKEN: &str = "the connection broke";
 
 type Client = shared::https::Client<Empty<Bytes>>;
 
@@ -37,13 +37,7 @@ pub(crate) struct Transport {
     authorities: Option<Arc<Authorities>>,
     /// Made on first use, since a configuration may list many registries.
     tls: OnceLock<Option<ClientConfig>>,
-    pool: Mutex<Option<Pool>>,
-}
-
-struct Pool {
-    client: Client,
-    /// A wall-clock time, because the monotonic clock may stand still during a freeze.
-    last_used: SystemTime,
+    pool: Pool<Client>,
 }
 
 /// A GET or a HEAD. Not `Debug`, because its URL may be a signed one.
@@ -79,7 +73,7 @@ impl Reply {
 
 impl Transport {
     pub(crate) fn new(hosts: Vec<Host>, authorities: Option<Arc<Authorities>>) -> Self {
-        Self { hosts, authorities, tls: OnceLock::new(), pool: Mutex::default() }
+        Self { hosts, authorities, tls: OnceLock::new(), pool: Pool::default() }
     }
 
     /// Sends a request, and follows its redirects.
@@ -136,7 +130,8 @@ impl Transport {
         headers.insert(ACCEPT, HeaderValue::from_static(request.accept));
         headers.extend(request.authorization.clone().map(|value| (AUTHORIZATION, value)));
 
-        let response = self.client(max_idle)?.request(message).await.map_err(|error| {
+        let client = self.pool.get(max_idle, || self.new_client())?.client;
+        let response = client.request(message).await.map_err(|error| {
             let otherwise = if error.is_connect() { "cannot connect" } else { BROKEN };
             LookupError::Connection(known_cause(&error).unwrap_or(otherwise))
         })?;
@@ -149,17 +144,6 @@ impl Transport {
             Err(_) => return Err(LookupError::Connection(BROKEN)),
         };
         Ok(Reply { url: request.url.clone(), status: head.status, headers: head.headers, body })
-    }
-
-    fn client(&self, max_idle: Duration) -> Result<Client, LookupError> {
-        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_recent = |pool: &Pool| pool.last_used.elapsed().is_ok_and(|idle| idle < max_idle);
-        let client = match pool.take().filter(is_recent) {
-            Some(pool) => pool.client,
-            None => self.new_client()?,
-        };
-        *pool = Some(Pool { client: client.clone(), last_used: SystemTime::now() });
-        Ok(client)
     }
 
     fn new_client(&self) -> Result<Client, LookupError> {
@@ -175,8 +159,6 @@ impl Transport {
         Ok(builder.max_idle_connections(2 * IMAGES_AT_ONCE).build())
     }
 }
-
-const BROKEN: &str = "the connection broke";
 
 /// How long to wait before repeating a request, if its answer is worth that.
 fn retry_pause(reply: &Reply) -> Option<Duration> {
