@@ -9,6 +9,9 @@ use crate::view::StringMap;
 /// The label in which an apiserver keeps each namespace's name.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
+/// Stands for every value that a selector does not name. A label cannot hold its spaces.
+pub const OTHER_VALUE: &str = "no label has this value";
+
 /// A selector's `matchLabels` and then its `matchExpressions`, all of which must hold.
 ///
 /// An invalid requirement, such as one with an unknown operator, becomes one that nothing meets.

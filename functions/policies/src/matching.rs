@@ -2,7 +2,7 @@
 
 use shared::Request;
 use shared::description::{LabelSelector, RuleWithOperations};
-use shared::matching::{rule_matches, rule_matches_in_any_version};
+use shared::matching::{lists, rule_matches, rule_matches_in_any_version};
 
 #[derive(Debug, Default)]
 pub(crate) struct Matcher {
@@ -36,7 +36,7 @@ impl Matcher {
         let is_named =
             |rule: &&NamedRule| rule.names.is_empty() || rule.names.contains(&request.name);
         let lists_original = |rule: &RuleWithOperations| {
-            rule.api_versions.iter().flatten().any(|it| it == "*" || *it == original.version)
+            lists(&rule.api_versions, &original.version)
                 && rule_matches_in_any_version(rule, request)
         };
         let applies = |it: &NamedRule| {

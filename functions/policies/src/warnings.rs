@@ -2,7 +2,7 @@
 
 use shared::description::RuleWithOperations;
 use shared::matching::critical::CRITICAL_RESOURCES;
-use shared::matching::resource_parts;
+use shared::matching::{lists, resource_parts};
 use shared::quote::Quoted;
 
 use crate::binding::Binding;
@@ -54,10 +54,6 @@ pub(crate) fn about(bindings: &[Binding]) -> Vec<String> {
         );
     }
     warnings
-}
-
-fn lists(names: &Option<Vec<String>>, name: &str) -> bool {
-    names.iter().flatten().any(|it| it == "*" || it == name)
 }
 
 fn is_for(rule: &RuleWithOperations, group: &str, resource: &str) -> bool {

@@ -95,7 +95,7 @@ fn selectors_meet(selectors: [&Option<LabelSelector>; 2]) -> bool {
     all.iter().all(|first| {
         let on_key = || all.iter().filter(|other| other.key() == first.key());
         let named = on_key().flat_map(|wanted| wanted.values()).map(Some);
-        let mut candidates = named.chain([None, Some("no label has this value")]);
+        let mut candidates = named.chain([None, Some(selector::OTHER_VALUE)]);
         candidates.any(|value| on_key().all(|wanted| wanted.admits(value)))
     })
 }

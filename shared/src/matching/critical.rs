@@ -1,6 +1,6 @@
 //! The requests that users' hooks and policies are kept from, so that an outage cannot stop a cluster.
 
-use super::rules::resource_parts;
+use super::rules::{lists, resource_parts};
 use crate::Request;
 use crate::description::RuleWithOperations;
 
@@ -45,8 +45,7 @@ impl CriticalResource {
 
     /// Whether `rule` would match some request for this resource.
     fn is_reached_by(&self, rule: &RuleWithOperations) -> bool {
-        let mut groups = rule.api_groups.iter().flatten();
-        groups.any(|group| group == "*" || group == self.group)
+        lists(&rule.api_groups, self.group)
             && resources(rule).any(|name| name == "*" || self.is(self.group, name))
     }
 

@@ -7,4 +7,4 @@ pub mod terms;
 pub mod written;
 
 pub use labels::{RequestLabels, needs_namespace_lookup};
-pub use rules::{resource_parts, rule_matches, rule_matches_in_any_version, rules_meet};
+pub use rules::{lists, resource_parts, rule_matches, rule_matches_in_any_version, rules_meet};

@@ -51,7 +51,8 @@ fn covers(pattern: &str, value: &str) -> bool {
     pattern == "*" || pattern == value
 }
 
-fn lists(patterns: &Option<Vec<String>>, value: &str) -> bool {
+/// Whether one of a rule's lists has `value`, or a `*`.
+pub fn lists(patterns: &Option<Vec<String>>, value: &str) -> bool {
     patterns.iter().flatten().any(|pattern| covers(pattern, value))
 }
 

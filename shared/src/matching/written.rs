@@ -1,12 +1,18 @@
-//! Rules and selectors as a file has them. What would silently match nothing is refused.
+//! The fields that webhooks and policies share, as a file has them. A rule or a selector that would
+//! silently match nothing is refused.
 //!
 //! k8s-openapi's types pass over unknown fields, so a misspelt selector would select everything.
+
+use serde::Deserialize;
 
 use crate::config::{InvalidField, require};
 use crate::description::{LabelSelector, LabelSelectorRequirement, RuleWithOperations};
 use crate::names::{is_dns_subdomain, is_label_word};
 use crate::quote::Quoted;
 use crate::view::StringMap;
+
+/// The most `matchConditions` that an apiserver takes in one webhook or policy.
+pub const MAX_CONDITIONS: usize = 64;
 
 crate::view! {
     /// One of a webhook's `rules`.
@@ -33,6 +39,22 @@ crate::view! {
         operator: String,
         values: Vec<String>,
     }
+}
+
+/// A `matchPolicy`.
+#[derive(Debug, Deserialize, PartialEq)]
+#[allow(missing_docs, reason = "the names are the API's")]
+pub enum MatchPolicy {
+    Exact,
+    Equivalent,
+}
+
+/// A `failurePolicy`.
+#[derive(Debug, Deserialize, PartialEq)]
+#[allow(missing_docs, reason = "the names are the API's")]
+pub enum FailurePolicy {
+    Fail,
+    Ignore,
 }
 
 impl Rule {

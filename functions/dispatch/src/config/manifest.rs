@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use shared::config::{ConfigError, InvalidField, Section, require};
 use shared::description::Stage;
-use shared::matching::written::{Rule, Selector};
+use shared::matching::written::{FailurePolicy, MAX_CONDITIONS, MatchPolicy, Rule, Selector};
 use shared::names::is_dns_subdomain;
 use shared::quote::Quoted;
 
@@ -17,8 +17,6 @@ use super::settings::Settings;
 use crate::conditions::Condition;
 use crate::downstream::REVIEW_VERSIONS;
 use crate::hook::{Definition, Downstream, SideEffects};
-
-const MAX_CONDITIONS: usize = 64;
 
 // k8s-openapi's types pass over unknown fields, so a misspelt selector would select everything.
 shared::view! {
@@ -54,18 +52,6 @@ shared::view! {
         name: String,
         expression: String,
     }
-}
-
-#[derive(Debug, Deserialize, PartialEq)]
-enum MatchPolicy {
-    Exact,
-    Equivalent,
-}
-
-#[derive(Debug, Deserialize, PartialEq)]
-enum FailurePolicy {
-    Fail,
-    Ignore,
 }
 
 #[derive(Debug, Deserialize, PartialEq)]

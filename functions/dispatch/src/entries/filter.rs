@@ -6,13 +6,15 @@ use serde_json::json;
 use shared::description::{Hook, LabelSelector, MatchCondition};
 use shared::matching::critical::{CRITICAL_RESOURCES, CriticalResource};
 use shared::matching::terms::{IS_NAMESPACE, MAX_CONDITION_BYTES, all, any, rule_term};
+use shared::matching::written::MAX_CONDITIONS;
 use shared::selector::{Expression, ExpressionExt, NAME_LABEL, expressions};
 
 use crate::hook::Downstream;
 use crate::proxy_calls;
 
-/// An apiserver takes 64 conditions. One holds all remaining terms, and registration may add one.
-const MAX_SEPARATE: usize = 62;
+/// Of the conditions that an apiserver takes, one holds all remaining terms, and registration may
+/// add one.
+const MAX_SEPARATE: usize = MAX_CONDITIONS - 2;
 
 pub(super) struct Filter {
     pub(super) conditions: Vec<MatchCondition>,

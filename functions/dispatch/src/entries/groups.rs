@@ -1,7 +1,7 @@
 //! Decides which hooks share an entry.
 
 use shared::description::{RuleWithOperations, Stage};
-use shared::matching::rules_meet;
+use shared::matching::{lists, rules_meet};
 
 use crate::hook::Downstream;
 
@@ -72,7 +72,7 @@ fn can_share_a_review(a: &Downstream, b: &Downstream) -> bool {
 fn needs_conversion(hook: &Downstream, other: &Downstream) -> bool {
     let takes_every_version_of = |theirs: &RuleWithOperations, ours: &RuleWithOperations| {
         let is_listed = |version: &String| {
-            ours.api_versions.iter().flatten().any(|own| own == "*" || own == version)
+            lists(&ours.api_versions, version)
                 || (version == "*" && (has_one_version(ours) || has_one_version(theirs)))
         };
         theirs.api_versions.iter().flatten().all(is_listed)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use shared::description::{LabelSelector, LabelSelectorRequirement};
-use shared::selector::{Expression, ExpressionExt, expressions};
+use shared::selector::{Expression, ExpressionExt, OTHER_VALUE, expressions};
 
 /// A selector that matches whatever any of `selectors` matches, as narrow as can be, key by key.
 pub(super) fn covering<'a>(selectors: impl Iterator<Item = &'a LabelSelector>) -> LabelSelector {
@@ -30,7 +30,7 @@ pub(super) fn covering<'a>(selectors: impl Iterator<Item = &'a LabelSelector>) -
             let values = (!values.is_empty()).then_some(values);
             requirements.push(LabelSelectorRequirement { key, operator, values });
         };
-        match (admits(None), admits(Some("no label has this value")), admitted.is_empty()) {
+        match (admits(None), admits(Some(OTHER_VALUE)), admitted.is_empty()) {
             (false, false, false) => require("In", admitted),
             (true, false, true) => require("DoesNotExist", Vec::new()),
             (may_be_absent, ..) => {

@@ -1,9 +1,8 @@
 //! Reads `matchConstraints` and `matchResources`.
 
-use serde::Deserialize;
 use shared::config::InvalidField;
 use shared::description::{LabelSelector, LabelSelectorRequirement};
-use shared::matching::written::{Rule, Selector};
+use shared::matching::written::{MatchPolicy, Rule, Selector};
 
 use crate::matching::{Matcher, NamedRule};
 
@@ -26,12 +25,6 @@ shared::view! {
         resources: Vec<String>,
         scope: Option<String>,
     }
-}
-
-#[derive(Debug, Deserialize, PartialEq)]
-enum MatchPolicy {
-    Exact,
-    Equivalent,
 }
 
 impl WrittenMatcher {

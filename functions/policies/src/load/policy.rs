@@ -3,12 +3,11 @@
 use ravelin_cel::{Expression, Scope, Variable};
 use serde::Deserialize;
 use shared::config::{InvalidField, require};
+use shared::matching::written::{FailurePolicy, MAX_CONDITIONS};
 use shared::names::is_label_word;
 
 use super::matcher::WrittenMatcher;
 use crate::policy::{Annotation, INVALID, ParamKind, Policy, Validation};
-
-const MAX_CONDITIONS: usize = 64;
 
 shared::view! {
     #[serde(deny_unknown_fields)]
@@ -41,12 +40,6 @@ shared::view! {
         key: String,
         value_expression: String,
     }
-}
-
-#[derive(Debug, Deserialize, PartialEq)]
-enum FailurePolicy {
-    Fail,
-    Ignore,
 }
 
 #[derive(Debug, Deserialize)]
