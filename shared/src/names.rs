@@ -6,23 +6,24 @@ pub fn stable_hash(text: &str) -> u64 {
     digest.as_ref().iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
 }
 
+/// The first eight hex digits of the [`stable_hash`], for a name with little space.
+pub fn short_hash(text: &str) -> String {
+    format!("{:08x}", stable_hash(text) >> 32)
+}
+
 /// Whether this can name a namespace or a cluster: a DNS-1123 label.
 pub fn is_dns_label(name: &str) -> bool {
-    name.len() <= 63 && is_dns_part(name)
+    name.len() <= 63 && is_spelt_as_dns_label(name)
 }
 
 /// Whether this can name most other objects: a DNS-1123 subdomain.
 pub fn is_dns_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_part)
+    name.len() <= 253 && is_spelt_as_dns_subdomain(name)
 }
 
 /// Whether this can be the value of a label, or the part of a key after its slash, but for being empty.
 pub fn is_label_word(text: &str) -> bool {
-    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it))
+    text.len() <= 63 && is_spelt_as_label_word(text)
 }
 
 /// A key that an apiserver takes for an audit annotation. One that is too long keeps its end, after
@@ -32,7 +33,7 @@ pub fn audit_key(key: String) -> String {
     if key.len() <= MAX_LENGTH {
         return key;
     }
-    let digest = format!("{:08x}", stable_hash(&key) >> 32);
+    let digest = short_hash(&key);
     let start = key.ceil_char_boundary(key.len() - (MAX_LENGTH - digest.len() - 1));
     format!("{digest}-{}", &key[start..])
 }
@@ -42,11 +43,25 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-fn is_dns_part(part: &str) -> bool {
-    !part.is_empty()
-        && !part.starts_with('-')
-        && !part.ends_with('-')
-        && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+/// Like [`is_label_word`], whatever the length.
+pub fn is_spelt_as_label_word(text: &str) -> bool {
+    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
+    text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it))
+}
+
+/// Like [`is_dns_subdomain`], whatever the length.
+pub fn is_spelt_as_dns_subdomain(text: &str) -> bool {
+    text.split('.').all(is_spelt_as_dns_label)
+}
+
+/// Like [`is_dns_label`], whatever the length.
+pub fn is_spelt_as_dns_label(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with('-')
+        && !text.ends_with('-')
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 #[cfg(test)]
@@ -56,6 +71,7 @@ mod tests {
     #[test]
     fn the_stable_hash_is_the_start_of_sha_256() {
         assert_eq!(stable_hash("abc"), 0xba78_16bf_8f01_cfea);
+        assert_eq!(short_hash("abc"), "ba7816bf");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use shared::description::{Hook, LabelSelector, MatchCondition, RuleWithOperation
 use shared::matching::critical::CRITICAL_RESOURCES;
 use shared::matching::terms::{all, any, rule_term};
 use shared::matching::{resource_parts, rules_meet};
-use shared::names::stable_hash;
+use shared::names::short_hash;
 
 use crate::binding::Binding;
 use crate::matching::{Matcher, NamedRule};
@@ -166,5 +166,5 @@ fn name<'a>(hook: &Hook, members: impl Iterator<Item = &'a Binding>) -> String {
     let members: Vec<_> = members.map(|binding| &binding.name).collect();
     let identity = json!([members, hook.rules, hook.namespace_selector]);
     let kind = if hook.fail_closed { "fail" } else { "ignore" };
-    format!("{kind}-{:08x}", stable_hash(&identity.to_string()) >> 32)
+    format!("{kind}-{}", short_hash(&identity.to_string()))
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use shared::description::{Hook, Stage};
-use shared::names::stable_hash;
+use shared::names::short_hash;
 use shared::pipeline::timeout_seconds_for;
 
 use crate::hook::Downstream;
@@ -87,5 +87,5 @@ fn name(entry: &Hook, hooks: &[&Downstream], all: &[Downstream]) -> String {
     } else {
         "ignore"
     };
-    format!("{kind}-{:08x}", stable_hash(&identity.to_string()) >> 32)
+    format!("{kind}-{}", short_hash(&identity.to_string()))
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
+use shared::names::{is_spelt_as_dns_label, is_spelt_as_dns_subdomain, is_spelt_as_label_word};
 
 use super::function::{Function, function, method, taking};
 use crate::types::{Timestamp, Url};
@@ -61,16 +62,21 @@ fn faults(name: &str, text: &str) -> Vec<String> {
     let unless =
         |is_valid: bool, fault: &str| Vec::from_iter((!is_valid).then(|| fault.to_owned()));
     match name {
-        "dns1123Label" if is_subdomain(text) && text.contains('.') => {
+        "dns1123Label" if is_spelt_as_dns_subdomain(text) && text.contains('.') => {
             name_faults(text, 63, false, "must not contain dots")
         }
-        "dns1123Label" => name_faults(text, 63, is_label(text), DNS_1123_LABEL),
-        "dns1123Subdomain" => name_faults(text, 253, is_subdomain(text), DNS_1123_SUBDOMAIN),
+        "dns1123Label" => name_faults(text, 63, is_spelt_as_dns_label(text), DNS_1123_LABEL),
+        "dns1123Subdomain" => {
+            name_faults(text, 253, is_spelt_as_dns_subdomain(text), DNS_1123_SUBDOMAIN)
+        }
         "dns1035Label" => {
-            let is_valid = is_label(text) && text.starts_with(|it: char| it.is_ascii_lowercase());
+            let is_valid =
+                is_spelt_as_dns_label(text) && text.starts_with(|it: char| it.is_ascii_lowercase());
             name_faults(text, 63, is_valid, DNS_1035_LABEL)
         }
-        "labelValue" => name_faults(text, 63, text.is_empty() || is_name(text), LABEL_VALUE),
+        "labelValue" => {
+            name_faults(text, 63, text.is_empty() || is_spelt_as_label_word(text), LABEL_VALUE)
+        }
         "qualifiedName" => qualified_name_faults(text),
         "uri" => Vec::from_iter(Url::check(text).err()),
         "uuid" => unless(is_uuid(text), "does not match the UUID format"),
@@ -106,25 +112,14 @@ fn qualified_name_faults(text: &str) -> Vec<String> {
     let empty = || vec!["must be non-empty".to_owned()];
     let of_prefix =
         prefix.map(|it| if it.is_empty() { empty() } else { faults("dns1123Subdomain", it) });
-    let of_name =
-        name.is_empty().then(empty).into_iter().chain([name_faults(name, 63, is_name(name), NAME)]);
+    let of_name = name.is_empty().then(empty).into_iter().chain([name_faults(
+        name,
+        63,
+        is_spelt_as_label_word(name),
+        NAME,
+    )]);
     let of_prefix = of_prefix.into_iter().flatten().map(|fault| format!("prefix part {fault}"));
     of_prefix.chain(of_name.flatten().map(|fault| format!("name part {fault}"))).collect()
-}
-
-fn is_name(text: &str) -> bool {
-    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
-    text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it))
-}
-
-fn is_label(text: &str) -> bool {
-    is_name(text) && !text.contains(|it: char| it.is_ascii_uppercase() || "_.".contains(it))
-}
-
-fn is_subdomain(text: &str) -> bool {
-    text.split('.').all(is_label)
 }
 
 /// Each of the four dashes may be left out.
