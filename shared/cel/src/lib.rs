@@ -30,6 +30,7 @@ mod json;
 mod library;
 mod parse;
 mod regex;
+mod tokens;
 mod tree;
 mod types;
 mod value;

@@ -6,6 +6,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExp
 use crate::error::{CompileError, NO_AUTHORIZER};
 use crate::inputs::Input;
 use crate::parse::{self, MAX_NESTING, TOO_DEEP};
+use crate::tokens::offset_of;
 use crate::tree::{Expression, Item, Node, Variable};
 use crate::value::Value;
 
@@ -142,7 +143,7 @@ impl<'a> Compiler<'a> {
     /// An error at the last of the first `count` names.
     pub(super) fn error_at(&self, count: usize, reason: impl Into<String>) -> CompileError {
         let offset = self.words[..count].split_last().map_or(0, |(word, earlier)| {
-            parse::offset_of(self.source, word, earlier.iter().filter(|it| *it == word).count())
+            offset_of(self.source, word, earlier.iter().filter(|it| *it == word).count())
         });
         CompileError::at(self.source, offset, reason)
     }

@@ -1,7 +1,8 @@
 //! Go's `[...]`, in which `[`, `&&`, `--` and `~~` mean only themselves.
 
+use super::cursor::{consumed, skip, take};
 use super::escape::{self, NOTHING, literal};
-use super::syntax_error::{Parsed, invalid, read, skip, take};
+use super::syntax_error::{Parsed, invalid};
 
 const POSIX_CLASSES: &str =
     "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
@@ -36,9 +37,9 @@ fn posix<'a>(rest: &mut &'a str) -> Parsed<'a, Option<&'a str>> {
     *rest = after;
     let name = name.strip_prefix('^').unwrap_or(name);
     if !POSIX_CLASSES.split(' ').any(|known| known == name) {
-        return invalid(BAD_RANGE, read(start, rest));
+        return invalid(BAD_RANGE, consumed(start, rest));
     }
-    Ok(Some(read(start, rest)))
+    Ok(Some(consumed(start, rest)))
 }
 
 /// Reads one character, or two with a `-` between them.
@@ -54,7 +55,7 @@ fn range<'a>(rest: &mut &'a str, whole: &'a str) -> Parsed<'a, String> {
     let is_range = rest.len() >= 2 && !rest.starts_with("-]") && skip(rest, "-");
     let high = if is_range { member(rest)? } else { low };
     if high < low {
-        return invalid(BAD_RANGE, read(start, rest));
+        return invalid(BAD_RANGE, consumed(start, rest));
     }
     // Go takes surrogates, which no text holds.
     let low = if char::from_u32(low).is_some() { low } else { 0xE000 };

@@ -1,6 +1,7 @@
 //! What a backslash means in Go: one character, or a class of them.
 
-use super::syntax_error::{Parsed, invalid, read, skip, take};
+use super::cursor::{consumed, skip, take};
+use super::syntax_error::{Parsed, invalid};
 
 /// A class that no character is in.
 pub(super) const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
@@ -26,7 +27,7 @@ pub(super) fn character<'a>(rest: &mut &'a str) -> Parsed<'a, u32> {
         Some(first @ '0'..='7') if first == '0' || rest.starts_with(is_octal) => {
             let more = rest.chars().take(2).take_while(|it| is_octal(*it)).count();
             *rest = &rest[more..];
-            u32::from_str_radix(&read(start, rest)[1..], 8).ok()
+            u32::from_str_radix(&consumed(start, rest)[1..], 8).ok()
         }
         Some('x') => hexadecimal(rest),
         Some(letter) if letter.is_ascii_alphanumeric() => {
@@ -34,7 +35,7 @@ pub(super) fn character<'a>(rest: &mut &'a str) -> Parsed<'a, u32> {
         }
         Some(other) => other.is_ascii().then_some(other.into()),
     };
-    code.map_or_else(|| invalid("invalid escape sequence", read(start, rest)), Ok)
+    code.map_or_else(|| invalid("invalid escape sequence", consumed(start, rest)), Ok)
 }
 
 fn hexadecimal(rest: &mut &str) -> Option<u32> {
@@ -84,12 +85,12 @@ pub(super) fn class<'a>(rest: &mut &'a str) -> Parsed<'a, Option<(String, usize)
     } else {
         let before = *rest;
         take(rest);
-        read(before, rest)
+        consumed(before, rest)
     };
     let is_negated = skip(&mut name, "^") != letter.is_uppercase();
     match unicode_members(name) {
         Some(members) => Ok(Some((bracketed(is_negated, &members), UNICODE_CLASS_SIZE))),
-        None => invalid("invalid character class range", read(start, rest)),
+        None => invalid("invalid character class range", consumed(start, rest)),
     }
 }
 

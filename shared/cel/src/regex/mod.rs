@@ -1,6 +1,7 @@
 //! Regular expressions in Go's syntax, run by `regex-automata`.
 
 mod class;
+mod cursor;
 mod escape;
 mod rewrite;
 mod syntax_error;

@@ -3,8 +3,9 @@
 //! Flags are applied to each atom as it is written, and no group captures.
 
 use super::class;
+use super::cursor::{consumed, skip, take};
 use super::escape::{self, NOTHING, literal};
-use super::syntax_error::{Parsed, invalid, read, skip, take};
+use super::syntax_error::{Parsed, invalid};
 
 pub(super) const MAX_GROUP_DEPTH: usize = 1000;
 /// Go's limit on a count, and on the product of counts within each other.
@@ -189,18 +190,18 @@ impl<'a> Rewriter<'a> {
     ) -> Parsed<'a, ()> {
         let count = most.unwrap_or(least.max(1));
         if count > MAX_REPEAT || count < least {
-            return invalid("invalid repeat count", read(start, self.rest));
+            return invalid("invalid repeat count", consumed(start, self.rest));
         }
         let is_lazy = skip(&mut self.rest, "?") != self.group.flags.is_ungreedy;
         if let Some(previous) = previous {
-            return invalid("invalid nested repetition operator", read(previous, self.rest));
+            return invalid("invalid nested repetition operator", consumed(previous, self.rest));
         }
         let Some(atom) = self.group.last else {
-            return invalid("missing argument to repetition operator", read(start, self.rest));
+            return invalid("missing argument to repetition operator", consumed(start, self.rest));
         };
         let repeats = atom.repeats * count;
         if repeats > MAX_REPEAT {
-            return invalid("invalid repeat count", read(start, self.rest));
+            return invalid("invalid repeat count", consumed(start, self.rest));
         }
         // Flags between two operators, as in `a*(?i)*`, let the second repeat the first.
         if atom.is_repeated {
@@ -234,7 +235,7 @@ impl<'a> Rewriter<'a> {
             };
             self.rest = after;
             if name.is_empty() || !name.chars().all(|it| it == '_' || it.is_ascii_alphanumeric()) {
-                return invalid("invalid named capture", read(start, after));
+                return invalid("invalid named capture", consumed(start, after));
             }
         } else if skip(&mut self.rest, "?") {
             match read_flags(&mut self.rest, &mut flags) {
@@ -244,7 +245,10 @@ impl<'a> Rewriter<'a> {
                     return Ok(());
                 }
                 None => {
-                    return invalid("invalid or unsupported Perl syntax", read(start, self.rest));
+                    return invalid(
+                        "invalid or unsupported Perl syntax",
+                        consumed(start, self.rest),
+                    );
                 }
             }
         }
