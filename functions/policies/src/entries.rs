@@ -11,6 +11,7 @@ use shared::names::short_hash;
 
 use crate::binding::Binding;
 use crate::matching::{Matcher, NamedRule};
+use crate::rules;
 
 #[derive(Debug)]
 pub(crate) struct Entry {
@@ -39,22 +40,11 @@ pub(crate) fn derive(bindings: &[Binding]) -> Vec<Entry> {
     entries
 }
 
-/// The rules for the requests that both a binding and its policy are for.
-pub(crate) fn rules(binding: &Binding) -> Vec<RuleWithOperations> {
-    let (own, constraints) =
-        (&binding.matcher.rules, binding.policy.matcher.rules.iter().map(|it| &it.rule));
-    if own.is_empty() {
-        return constraints.flat_map(without_overlaps).collect();
-    }
-    let pairs = constraints.flat_map(|rule| own.iter().map(move |other| (rule, &other.rule)));
-    pairs.filter_map(|(a, b)| intersection(a, b)).flat_map(|rule| without_overlaps(&rule)).collect()
-}
-
 /// The entry that a binding would have by itself.
 fn hook(binding: &Binding) -> Hook {
     let (constraints, own) = (&binding.policy.matcher, &binding.matcher);
     let mut hook = Hook::new("");
-    hook.rules = rules(binding);
+    hook.rules = rules::joined(binding);
     hook.fail_closed = binding.fails_closed();
     hook.exact_versions = constraints.exact_versions;
     hook.namespace_selector = binding.namespace_selector.clone();
@@ -114,50 +104,6 @@ fn wants_other_form(a: &RuleWithOperations, b: &RuleWithOperations) -> bool {
     // The core group has one version, and events are the one resource that two groups serve.
     a.api_versions != b.api_versions && !is_core(a) && !is_core(b) && rules_meet(a, b)
         || a.api_groups != b.api_groups && has_events(a) && has_events(b)
-}
-
-/// The rule for what both are for, in the versions of `rule`.
-fn intersection(
-    rule: &RuleWithOperations,
-    other: &RuleWithOperations,
-) -> Option<RuleWithOperations> {
-    fn narrower(a: &str, b: &str) -> Option<String> {
-        (a == b || b == "*").then_some(a).or((a == "*").then_some(b)).map(str::to_owned)
-    }
-    fn narrower_resource(a: &str, b: &str) -> Option<String> {
-        let [a, b] = [a, b].map(resource_parts);
-        Some(
-            format!("{}/{}", narrower(a.0, b.0)?, narrower(a.1, b.1)?)
-                .trim_end_matches('/')
-                .to_owned(),
-        )
-    }
-    let common = |a: &Option<Vec<String>>,
-                  b: &Option<Vec<String>>,
-                  join: fn(&str, &str) -> Option<String>| {
-        let pairs =
-            a.iter().flatten().flat_map(|a| b.iter().flatten().filter_map(move |b| join(a, b)));
-        let names = Vec::from_iter(pairs.collect::<std::collections::BTreeSet<_>>());
-        (!names.is_empty()).then_some(Some(names))
-    };
-    Some(RuleWithOperations {
-        operations: common(&rule.operations, &other.operations, narrower)?,
-        api_groups: common(&rule.api_groups, &other.api_groups, narrower)?,
-        api_versions: rule.api_versions.clone(),
-        resources: common(&rule.resources, &other.resources, narrower_resource)?,
-        scope: Some(narrower(rule.scope.as_deref()?, other.scope.as_deref()?)?),
-    })
-}
-
-/// An apiserver refuses a rule in which a wildcard covers another of its resources.
-fn without_overlaps(rule: &RuleWithOperations) -> Vec<RuleWithOperations> {
-    let resources = rule.resources.iter().flatten();
-    if !resources.clone().any(|resource| resource.contains('*')) {
-        return vec![rule.clone()];
-    }
-    resources
-        .map(|it| RuleWithOperations { resources: Some(vec![it.clone()]), ..rule.clone() })
-        .collect()
 }
 
 /// A name that changes with the entry's bindings and selectors, so that a registration from before

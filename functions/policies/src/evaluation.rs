@@ -8,6 +8,14 @@ use crate::policy::{INVALID, Policy, Validation};
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 const MAX_ANNOTATION_BYTES: usize = 10 << 10;
 
+/// What a policy's expressions see of one request.
+pub(crate) struct PolicyInputs {
+    /// For everything but the match conditions.
+    pub(crate) validations: Inputs,
+    /// For the match conditions: see [`Inputs::for_conditions`].
+    pub(crate) conditions: Inputs,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Evaluated<'a> {
     pub(crate) failures: Vec<PolicyFailure>,
@@ -44,16 +52,15 @@ impl<'a> Evaluated<'a> {
         Self { failures: Vec::from_iter(policy.fails_closed.then_some(error)), ..Self::default() }
     }
 
-    /// `condition_inputs` are what the match conditions see, which is a little different.
-    pub(crate) fn of(policy: &'a Policy, inputs: &Inputs, condition_inputs: &Inputs) -> Self {
-        let error = match conditions::evaluate(&policy.conditions, condition_inputs) {
+    pub(crate) fn of(policy: &'a Policy, inputs: &PolicyInputs) -> Self {
+        let error = match conditions::evaluate(&policy.conditions, &inputs.conditions) {
             ConditionMatch::Excluded => return Self::default(),
             ConditionMatch::Unknown(what) => {
                 return Self { unknown: vec![what], ..Self::default() };
             }
             ConditionMatch::Failed(errors) => errors,
             ConditionMatch::Matched => {
-                let mut evaluated = Self::default();
+                let (mut evaluated, inputs) = (Self::default(), &inputs.validations);
                 match evaluated
                     .validate(policy, inputs)
                     .and_then(|()| evaluated.annotate(policy, inputs))

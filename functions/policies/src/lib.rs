@@ -10,6 +10,7 @@ mod namespace;
 mod params;
 mod policy;
 mod review;
+mod rules;
 mod settings;
 mod verdict;
 mod warnings;

@@ -8,7 +8,7 @@ use shared::quote::Quoted;
 use shared::{Context, Failure, Request};
 
 use crate::binding::Binding;
-use crate::evaluation::Evaluated;
+use crate::evaluation::{Evaluated, PolicyInputs};
 use crate::matching::RuleMatch;
 use crate::namespace;
 use crate::policy::Policy;
@@ -20,8 +20,8 @@ pub(crate) struct Review<'a> {
     request: &'a Request,
     context: &'a Context<'a>,
     labels: RequestLabels<'a>,
-    /// What validations see, and what match conditions see. The objects are read on first use.
-    inputs: Option<[Inputs; 2]>,
+    /// `None` until a policy is evaluated, since reading the objects takes time.
+    inputs: Option<PolicyInputs>,
 }
 
 /// What one binding says of a request.
@@ -80,7 +80,7 @@ impl<'a> Review<'a> {
             if evaluated.unknown.contains(&UNKNOWN_NAMESPACE) && lookup_error.is_none() {
                 match namespace::look_up(&self.request.namespace, self.context).await {
                     Ok(namespace) => {
-                        self.inputs()[0].namespace_object = namespace;
+                        self.inputs().validations.namespace_object = namespace;
                         evaluated = self.with_param(policy, param);
                     }
                     Err(error) => lookup_error = Some(error),
@@ -111,12 +111,12 @@ impl<'a> Review<'a> {
     }
 
     fn with_param<'b>(&mut self, policy: &'b Policy, param: &Value) -> Evaluated<'b> {
-        let [inputs, condition_inputs] = self.inputs();
-        (inputs.params, condition_inputs.params) = (param.clone(), param.clone());
-        Evaluated::of(policy, inputs, condition_inputs).failing_if_unreadable()
+        let inputs = self.inputs();
+        (inputs.validations.params, inputs.conditions.params) = (param.clone(), param.clone());
+        Evaluated::of(policy, inputs).failing_if_unreadable()
     }
 
-    fn inputs(&mut self) -> &mut [Inputs; 2] {
+    fn inputs(&mut self) -> &mut PolicyInputs {
         let (request, is_for_report) = (self.request, self.context.is_for_report());
         self.inputs.get_or_insert_with(|| {
             let mut inputs = Inputs::of(request, request.object.as_deref());
@@ -124,12 +124,12 @@ impl<'a> Review<'a> {
                 inputs.request =
                     inputs.request.with_field("userInfo", Value::Unknown(UNKNOWN_USER));
             }
-            let condition_inputs = inputs.for_conditions();
+            let conditions = inputs.for_conditions();
             let is_namespace = (&*request.kind.group, &*request.kind.kind) == ("", "Namespace");
             if !request.namespace.is_empty() && !is_namespace {
                 inputs.namespace_object = Value::Unknown(UNKNOWN_NAMESPACE);
             }
-            [inputs, condition_inputs]
+            PolicyInputs { validations: inputs, conditions }
         })
     }
 }

@@ -6,12 +6,12 @@ use shared::matching::{lists, resource_parts};
 use shared::quote::Quoted;
 
 use crate::binding::Binding;
-use crate::entries;
+use crate::rules;
 
 pub(crate) fn about(bindings: &[Binding]) -> Vec<String> {
     let mut warnings = Vec::new();
     for binding in bindings {
-        let rules = entries::rules(binding);
+        let rules = rules::joined(binding);
         let reaches = |group, resource| rules.iter().any(|rule| is_for(rule, group, resource));
         let excluded = binding.policy.matcher.excluded.iter().chain(&binding.matcher.excluded);
         let excluded = excluded.filter(|it| it.names.is_empty() && is_for(&it.rule, "", "secrets"));
