@@ -66,12 +66,7 @@ impl<K: Clone + Eq + Hash, V: Fact> Cache<K, V> {
     pub(crate) async fn get(&self, key: K, look_up: impl Future<Output = V>) -> V {
         let entry = {
             let mut entries = self.entries();
-            // An entry that was given up has no other holder, and its start is out of date.
-            let is_usable = |entry: &&Arc<Entry<V>>| match entry.value.get() {
-                Some(_) => self.is_fresh(entry),
-                None => Arc::strong_count(entry) > 1,
-            };
-            entries.get(&key).filter(is_usable).cloned().unwrap_or_else(|| {
+            entries.get(&key).filter(|entry| self.is_usable(entry)).cloned().unwrap_or_else(|| {
                 let entry = Arc::new(Entry { started: SystemTime::now(), value: OnceCell::new() });
                 entries.insert(key, Arc::clone(&entry));
                 entry
@@ -100,10 +95,7 @@ impl<K: Clone + Eq + Hash, V: Fact> Cache<K, V> {
     /// Drops what is of no use, and then the oldest facts until the rest fit.
     fn evict(&self) {
         let mut entries = self.entries();
-        entries.retain(|_, entry| match entry.value.get() {
-            Some(_) => self.is_fresh(entry),
-            None => Arc::strong_count(entry) > 1,
-        });
+        entries.retain(|_, entry| self.is_usable(entry));
         let weight = |entry: &Entry<V>| entry.value.get().map_or(1, V::weight);
         let mut total: usize = entries.values().map(|entry| weight(entry)).sum();
         while total > MAX_ENTRIES
@@ -112,6 +104,15 @@ impl<K: Clone + Eq + Hash, V: Fact> Cache<K, V> {
             total = total.saturating_sub(weight(oldest));
             let key = key.clone();
             entries.remove(&key);
+        }
+    }
+
+    /// Whether an entry is fresh, or is still being looked up. One that was given up has no other
+    /// holder, and its start is out of date.
+    fn is_usable(&self, entry: &Arc<Entry<V>>) -> bool {
+        match entry.value.get() {
+            Some(_) => self.is_fresh(entry),
+            None => Arc::strong_count(entry) > 1,
         }
     }
 

@@ -118,14 +118,18 @@ pub(crate) fn split_host(name: &str) -> Option<(&str, &str)> {
 /// A registry's `host[:port]` in the form in which it is compared, if it is valid.
 pub(crate) fn normal_host(text: &str) -> Option<String> {
     // Another spelling of a host must not slip past that host's rule to a later one.
-    let host =
-        is_host(text).then(|| text.strip_suffix(":443").unwrap_or(text).to_ascii_lowercase())?;
+    let host = plain_host(text)?;
     let aliases = ["index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"];
     Some(if aliases.contains(&host.as_str()) { DOCKER_HUB.to_owned() } else { host })
 }
 
+/// A `host[:port]` in lower case and without the port 443, if it is valid.
+pub(crate) fn plain_host(text: &str) -> Option<String> {
+    is_host(text).then(|| text.strip_suffix(":443").unwrap_or(text).to_ascii_lowercase())
+}
+
 /// Whether this is a host name, an IPv4 address or a bracketed IPv6 one, with an optional port.
-pub(crate) fn is_host(text: &str) -> bool {
+fn is_host(text: &str) -> bool {
     let is_port = |port: &str| !port.starts_with(['+', '0']) && port.parse::<u16>().is_ok();
     let name = text.rsplit_once(':').filter(|(_, port)| is_port(port)).map_or(text, |it| it.0);
     match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {

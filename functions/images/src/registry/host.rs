@@ -5,7 +5,7 @@ use std::fmt;
 use http::Uri;
 
 use crate::error::LookupError;
-use crate::reference::is_host;
+use crate::reference::plain_host;
 
 /// What a connection is made to: `host[:port]`, in lower case and without the port 443.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +14,7 @@ pub struct Host(String);
 impl Host {
     /// `None` unless `text` is a host name or an address, with an optional port.
     pub fn parse(text: &str) -> Option<Self> {
-        is_host(text).then(|| Self(text.strip_suffix(":443").unwrap_or(text).to_ascii_lowercase()))
+        plain_host(text).map(Self)
     }
 
     /// The host of an HTTPS URL that names no user.

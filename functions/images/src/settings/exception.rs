@@ -20,7 +20,7 @@ pub(crate) enum Excused {
 
 shared::view! {
     #[serde(deny_unknown_fields)]
-    pub(super) struct RawException {
+    pub(super) struct WrittenException {
         namespaces: Vec<String>,
         check: String,
         containers: Option<Vec<String>>,
@@ -31,7 +31,7 @@ shared::view! {
     }
 }
 
-impl RawException {
+impl WrittenException {
     /// `json` is the same entry, and still has the keys whose value is `null`.
     pub(super) fn read(
         self,

@@ -15,11 +15,11 @@ use shared::names::is_dns_label;
 use shared::quote::Quoted;
 
 use crate::reference::Repository;
-use exception::RawException;
+use exception::WrittenException;
 pub(crate) use exception::{Excused, UNSCANNED};
-use registry::RawRegistry;
 pub(crate) use registry::RegistryAccess;
-use rule::RawRule;
+use registry::WrittenRegistry;
+use rule::WrittenRule;
 pub(crate) use rule::{Action, Rule, Thresholds};
 
 pub(crate) const SECTION: &str = "images";
@@ -39,10 +39,10 @@ pub(crate) struct Settings {
 
 shared::view! {
     #[serde(deny_unknown_fields)]
-    struct RawSettings {
-        rules: Vec<RawRule>,
-        registries: BTreeMap<String, Option<RawRegistry>>,
-        exceptions: Vec<RawException>,
+    struct WrittenSettings {
+        rules: Vec<WrittenRule>,
+        registries: BTreeMap<String, Option<WrittenRegistry>>,
+        exceptions: Vec<WrittenException>,
         exemptions: Exemptions,
         warn_only: bool,
         cache_seconds: Option<u32>,
@@ -58,7 +58,7 @@ impl Settings {
     pub(crate) fn read(section: &Section) -> Result<Self, ConfigError> {
         let json: Value = section.parse()?;
         rule::refuse_keyless(section, &json)?;
-        let written: RawSettings = section.parse()?;
+        let written: WrittenSettings = section.parse()?;
         if written.rules.is_empty() {
             return Err(section.invalid("rules", "is required: without a rule no image is allowed"));
         }

@@ -28,15 +28,15 @@ pub(crate) struct RegistryAccess {
 
 shared::view! {
     #[serde(deny_unknown_fields)]
-    pub(super) struct RawRegistry {
+    pub(super) struct WrittenRegistry {
         ca_file: Option<String>,
         credentials_secret: Option<String>,
         other_hosts: Vec<String>,
-        ecr: Option<RawEcr>,
+        ecr: Option<WrittenEcr>,
     }
 
     #[serde(deny_unknown_fields)]
-    struct RawEcr {
+    struct WrittenEcr {
         account: Option<serde_json::Value>,
         region: Option<String>,
         role_arn: Option<String>,
@@ -46,7 +46,7 @@ shared::view! {
 /// A registry for each entry, and for each further host that a pinning rule names.
 pub(super) fn read_all(
     section: &Section,
-    written: BTreeMap<String, Option<RawRegistry>>,
+    written: BTreeMap<String, Option<WrittenRegistry>>,
     rules: &[Rule],
 ) -> Result<BTreeMap<String, RegistryAccess>, ConfigError> {
     let (mut registries, entries) = (BTreeMap::new(), section.part("registries"));
@@ -62,7 +62,7 @@ pub(super) fn read_all(
     for rule in rules.iter().filter(|rule| rule.pins) {
         for host in rule.hosts() {
             if !registries.contains_key(host) {
-                registries.insert(host.to_owned(), RawRegistry::default().read(section, host)?);
+                registries.insert(host.to_owned(), WrittenRegistry::default().read(section, host)?);
             }
             if rule.findings.is_some() && registries[host].ecr.is_none() {
                 let problem = format!(
@@ -76,7 +76,7 @@ pub(super) fn read_all(
     Ok(registries)
 }
 
-impl RawRegistry {
+impl WrittenRegistry {
     fn read(self, entry: &Section, host: &str) -> Result<RegistryAccess, ConfigError> {
         let parse =
             |key: &str, text: &str| Host::parse(text).ok_or_else(|| entry.invalid(key, NOT_A_HOST));
@@ -112,7 +112,7 @@ impl RawRegistry {
     }
 }
 
-impl RawEcr {
+impl WrittenEcr {
     /// The registry's place, and the role to assume.
     fn read(
         self,

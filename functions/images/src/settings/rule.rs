@@ -28,17 +28,17 @@ pub(crate) struct Rule {
 
 shared::view! {
     #[serde(deny_unknown_fields)]
-    pub(super) struct RawRule {
+    pub(super) struct WrittenRule {
         images: Vec<String>,
         namespaces: Option<Vec<String>>,
         pin: Option<bool>,
         deny_tags: Vec<String>,
-        signed_by: Vec<RawSigner>,
+        signed_by: Vec<WrittenSigner>,
         findings: Option<Thresholds>,
     }
 
     #[serde(deny_unknown_fields)]
-    struct RawSigner {
+    struct WrittenSigner {
         key: String,
     }
 
@@ -58,7 +58,7 @@ pub(crate) enum Action {
     Deny,
 }
 
-impl RawRule {
+impl WrittenRule {
     /// `json` is the same entry, and still has the keys whose value is `null`.
     pub(super) fn read(
         self,
@@ -115,7 +115,7 @@ impl RawRule {
             return Err(invalid("findings.warn", &"must not be higher than deny"));
         }
         let mut keys = Vec::new();
-        for (at, RawSigner { key: file }) in self.signed_by.iter().enumerate() {
+        for (at, WrittenSigner { key: file }) in self.signed_by.iter().enumerate() {
             let read = read_keys(section, file);
             keys.extend(read.map_err(|why| invalid(&format!("signedBy[{at}].key"), &why))?);
         }

@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use shared::view::Strings;
 
 use super::key::{Key, Signer, decode, signer_of};
-use super::search::{Found, among};
+use super::search::{Found, signer_among};
 use crate::reference::Digest;
 use crate::registry::{Descriptor, RepositoryClient};
 
@@ -46,7 +46,8 @@ pub(super) async fn search(client: RepositoryClient<'_>, digest: &Digest, keys: 
         [BUNDLE_TYPE, EMPTY_TYPE, ""].contains(&&*referrer.artifact_type)
             && !is_labelled_attestation(&referrer.annotations)
     });
-    among(&referrers.await?, |referrer| examine(client, referrer, digest, keys).boxed()).await
+    signer_among(&referrers.await?, |referrer| examine(client, referrer, digest, keys).boxed())
+        .await
 }
 
 /// This spares the download of a large SBOM. Annotations are not signed, so they admit nothing.

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 
 use super::key::{Key, signer_of};
-use super::search::{Found, among};
+use super::search::{Found, signer_among};
 use crate::reference::Digest;
 use crate::registry::{Descriptor, RepositoryClient};
 
@@ -32,7 +32,7 @@ pub(super) async fn search(client: RepositoryClient<'_>, digest: &Digest, keys: 
     let manifest = client.tagged(&format!("sha256-{}.sig", digest.hex())).await?;
     let mut layers = manifest.map(|manifest| manifest.layers).unwrap_or_default();
     layers.retain(|layer| layer.media_type == LAYER_TYPE);
-    among(&layers, |layer| examine(client, layer, digest, keys).boxed()).await
+    signer_among(&layers, |layer| examine(client, layer, digest, keys).boxed()).await
 }
 
 async fn examine(

@@ -25,7 +25,7 @@ pub(super) async fn first_signer(searches: impl Stream<Item = Found>) -> Found {
 }
 
 /// Examines the last candidates of a list, to which cosign appends, a few at a time.
-pub(super) async fn among<'a, T>(
+pub(super) async fn signer_among<'a, T>(
     candidates: &'a [T],
     examine: impl Fn(&'a T) -> BoxFuture<'a, Found>,
 ) -> Found {
