@@ -50,7 +50,7 @@ impl Namespaces {
         self.0.iter().map(|Pattern(name)| (!name.contains('*')).then(|| name.clone())).collect()
     }
 
-    /// The same set as a regular expression. A namespace's name has nothing to escape.
+    /// The patterns as one regular expression. A namespace's name has nothing to escape.
     pub fn regex(&self) -> String {
         let choices: Vec<_> = self.0.iter().map(|Pattern(name)| name.replace('*', ".*")).collect();
         format!("^({})$", choices.join("|"))

@@ -35,7 +35,8 @@ pub trait Webhook: Sized + Send + Sync + 'static {
     /// that they need not be read again.
     #[cfg(feature = "unstable")]
     const IS_OFF_BY_SETTINGS_ALONE: bool = false;
-    /// Whether it is handed objects that are nested too deeply to parse, since it can pass them on.
+    /// Whether it is handed objects that are nested too deeply to parse. It must then pass them on,
+    /// or fail closed on what it cannot read.
     #[cfg(feature = "unstable")]
     const TAKES_ANY_DEPTH: bool = false;
 

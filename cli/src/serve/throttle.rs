@@ -35,7 +35,7 @@ impl Throttle {
         Ok(Self { interval, allowance, due: Mutex::new(Instant::now()) })
     }
 
-    /// The same limit, counted separately.
+    /// A throttle with the same limit, which counts separately.
     pub fn fresh(&self) -> Self {
         Self { due: Mutex::new(Instant::now()), ..*self }
     }

@@ -5,7 +5,8 @@ use ravelin_cel::{CompileError, Expression, Inputs, Scope};
 
 pub(crate) enum Condition {
     Compiled(Expression),
-    /// It asks the `authorizer`. The hook's own entry has it, so it holds if that entry is called.
+    /// A condition that asks the `authorizer`. The hook's own entry has it, so it holds whenever
+    /// that entry is called.
     LeftToCluster(String),
 }
 

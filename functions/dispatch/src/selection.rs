@@ -22,7 +22,7 @@ pub(crate) struct Selection<'a> {
     context: &'a Context<'a>,
     labels: RequestLabels<'a>,
     patched: Option<Box<RawValue>>,
-    /// Holds `None` if the objects cannot be parsed.
+    /// What conditions see. It is read on first use, and again after each patch.
     inputs: OnceLock<Inputs>,
 }
 

@@ -33,7 +33,7 @@ impl<T: Fact, E: Clone> Fact for Result<T, E> {
     }
 }
 
-/// Nor is the absence of something, which may be there a moment later.
+/// The absence of something is never kept, since it may be there a moment later.
 impl<T: Fact> Fact for Option<T> {
     fn max_age(&self) -> Duration {
         self.as_ref().map_or(Duration::ZERO, T::max_age)

@@ -19,7 +19,7 @@ pub(crate) struct PolicyInputs {
 #[derive(Debug, Default)]
 pub(crate) struct Evaluated<'a> {
     pub(crate) failures: Vec<PolicyFailure>,
-    /// By key.
+    /// The audit annotations, each with its key.
     pub(crate) annotations: Vec<(&'a str, String)>,
     /// What an expression needed and was not told. Those that did not need it still count.
     pub(crate) unknown: Vec<&'static str>,
@@ -73,7 +73,8 @@ impl<'a> Evaluated<'a> {
         Self::only_error(policy, PolicyFailure::error(error))
     }
 
-    /// Whatever the `failurePolicy`, since an apiserver would have read the object.
+    /// Adds a failure if the policy needed an unreadable part of the object. The `failurePolicy`
+    /// does not count, since an apiserver would have read that part.
     pub(crate) fn failing_if_unreadable(mut self) -> Self {
         if self.unknown.contains(&Value::UNREADABLE) {
             self.failures

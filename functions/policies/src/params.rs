@@ -30,7 +30,7 @@ pub(crate) struct ParamRef {
 #[derive(Debug)]
 pub(crate) enum Params {
     Fixed(Result<Vec<Value>, &'static str>),
-    /// They are sought in the request's namespace.
+    /// Params that are sought in the request's namespace.
     ByNamespace {
         found: BTreeMap<String, Vec<Value>>,
         is_required: bool,

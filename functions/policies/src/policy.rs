@@ -45,7 +45,7 @@ shared::view! {
 pub(crate) const INVALID: u16 = 422;
 
 impl Policy {
-    /// Match conditions do not count: their `namespaceObject` is always null.
+    /// Whether an expression names `namespaceObject`. In a match condition that is always null.
     pub(crate) fn reads_namespace(&self) -> bool {
         let validations = self.validations.iter();
         let mut expressions = validations

@@ -19,7 +19,7 @@ pub enum Error {
         /// What is wrong with its token.
         problem: &'static str,
     },
-    /// It would not be safe. Each entry is one reason, with its remedy.
+    /// The change would not be safe. Each entry is one reason, with its remedy.
     #[error("nothing was changed:\n{}", .0.join("\n"))]
     Refused(Vec<String>),
     /// The cluster is registered under another name of the same configuration.

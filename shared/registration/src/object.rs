@@ -12,7 +12,7 @@ use shared::matching::rules_meet;
 pub(crate) const API_VERSION: &str = "admissionregistration.k8s.io/v1";
 const OWNER_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "ravelin");
 const NAME_PREFIX: &str = "ravelin-";
-/// Follows that in the name of a probe's temporary hook.
+/// Follows `NAME_PREFIX` in the name of a probe's temporary hook.
 pub(crate) const PROBE_PREFIX: &str = "probe-";
 /// Holds the digest of the settings from which an object was registered.
 pub(crate) const SETTINGS_ANNOTATION: &str = "ravelin/settings";

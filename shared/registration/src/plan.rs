@@ -31,7 +31,7 @@ pub(crate) struct Wanted {
     pub(crate) settings: RunningSettings,
     /// Upstream's entries that may not overlap it.
     pub(crate) replaces: Vec<&'static str>,
-    /// Those of them that must stay, narrowed.
+    /// Upstream's entries that must stay, narrowed.
     pub(crate) remainders: Vec<Remainder>,
     /// The configuration that held them, if its place among the mutators matters.
     pub(crate) upstream_configuration: Option<&'static str>,

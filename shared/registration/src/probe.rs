@@ -50,7 +50,7 @@ pub(crate) type Outcome = Result<Passed, Fault>;
 enum Reply {
     /// The temporary hook had a say, and the dry run took this long.
     FromHook { refusal: String, elapsed: Duration },
-    /// It never had, for this reason.
+    /// The temporary hook never had a say, for this reason.
     Missing(String),
 }
 

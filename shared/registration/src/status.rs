@@ -68,7 +68,7 @@ pub struct RegisteredHook {
 pub enum Probe {
     /// The endpoint works.
     Passed(Passed),
-    /// It does not.
+    /// The endpoint does not work.
     Failed(Fault),
     /// The probe could not be made.
     NotRun(Error),

@@ -22,7 +22,7 @@ pub(super) trait FieldsExt {
     /// Sets a field that is absent, null or an empty string.
     fn fill(&mut self, key: &str, default: impl Into<Value>);
 
-    /// The same for a field in which an apiserver cannot tell 0 from absence.
+    /// Like `fill`, and also replaces a 0, which an apiserver cannot tell from absence there.
     fn fill_zero(&mut self, key: &str, default: impl Into<Value>);
 
     /// Whether the field is absent, null or an empty string.

@@ -24,7 +24,7 @@ unstable_use!(rights::Right);
 #[cfg(feature = "unstable")]
 #[derive(Clone, Debug)]
 pub struct CaBundle {
-    /// That server, in words.
+    /// The server, in words.
     pub server: String,
     /// The authorities.
     pub certificates: Vec<CertificateDer<'static>>,

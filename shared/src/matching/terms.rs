@@ -8,11 +8,11 @@ use crate::description::RuleWithOperations;
 /// An apiserver refuses an expression of more characters than this.
 pub const MAX_CONDITION_BYTES: usize = 100_000;
 
-/// That a request is for a Namespace, which has its own name as `request.namespace`.
+/// The term that a request is for a Namespace, which has its own name as `request.namespace`.
 pub const IS_NAMESPACE: &str = "request.resource.resource == 'namespaces'";
 
-/// That a request is for `rule`. Conditions see the user's request, from before any conversion, so
-/// versions are compared only with `exact_versions`.
+/// The term that a request is for `rule`. Conditions see the user's request, from before any
+/// conversion, so versions are compared only with `exact_versions`.
 pub fn rule_term(rule: &RuleWithOperations, exact_versions: bool) -> String {
     let one_of = |field: &str, names: &Option<Vec<String>>| {
         let is_any = names.iter().flatten().any(|name| name == "*");
@@ -51,12 +51,12 @@ pub fn rule_term(rule: &RuleWithOperations, exact_versions: bool) -> String {
     all(terms.into_iter().flatten())
 }
 
-/// That each of `terms` holds.
+/// The term that each of `terms` holds.
 pub fn all(terms: impl IntoIterator<Item = String>) -> String {
     join(terms, " && ", "true")
 }
 
-/// That one of `terms` holds.
+/// The term that one of `terms` holds.
 pub fn any(terms: impl IntoIterator<Item = String>) -> String {
     join(terms, " || ", "false")
 }

@@ -17,7 +17,7 @@ use crate::cluster::Resource;
 
 /// The view through which an endpoint reads every object of one resource.
 pub trait ObjectView: DeserializeOwned + Send + Sync + 'static {
-    /// That resource, in any version and with any subresource.
+    /// The resource, in any version and with any subresource.
     const RESOURCE: Resource;
 }
 

@@ -76,7 +76,7 @@ fn parse_service(service: &Value) -> Result<ServiceTarget, InvalidField> {
     let port = ServicePort::new(&namespace, &name, port.unwrap_or(443))
         .ok_or_else(|| InvalidField::new("port", "must be from 1 to 65535"))?;
 
-    // This is an apiserver's rule too. It keeps a path from leading out of the proxy.
+    // An apiserver checks a path in the same way. The check keeps it from leading out of the proxy.
     let path = if path.is_empty() { "/".to_owned() } else { path };
     let mut segments = path.strip_suffix('/').unwrap_or(&path).split('/');
     let is_path = segments.next() == Some("") && segments.all(is_dns_subdomain);

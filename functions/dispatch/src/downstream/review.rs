@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use serde_json::value::RawValue;
 use shared::Request;
+use shared::review::Attributes;
 
 use crate::hook::Downstream;
 use crate::transport::Body;
-use shared::review::Attributes;
 
 pub(crate) const REVIEW_VERSIONS: [&str; 2] = [V1, "admission.k8s.io/v1beta1"];
 pub(super) const V1: &str = "admission.k8s.io/v1";

@@ -47,7 +47,7 @@ pub(super) fn of(hooks: &[&Downstream], entry: &Hook) -> Filter {
     Filter { conditions: common.into_iter().enumerate().map(condition).collect(), is_shortened }
 }
 
-/// That some hook's rules and first `kept` terms hold. `None` if that is true of every request.
+/// The term that some hook's rules and first `kept` terms hold. `None` if that is always true.
 fn any_hook(
     hooks: &[&Downstream],
     entry: &Hook,

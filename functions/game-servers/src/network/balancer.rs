@@ -38,7 +38,7 @@ impl Admission<'_> {
             pod: &self.claimant(),
             count: targets.len() - except.len(),
             except: &except,
-            // So the pods of a set, which come at once, do not compete for ports.
+            // By ordinal, so that the pods of a set, which come at once, do not compete for ports.
             first_choice: &ports::by_ordinal(self.pod, targets.len(), &usable),
             // That makes up for the call that reads the owner of a fixed Service.
             is_blind: is_fixed && stored.is_empty(),

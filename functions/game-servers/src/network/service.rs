@@ -105,7 +105,7 @@ impl Service {
         self.addresses_by(pod, outside, |port| (port.target_name(), port.port))
     }
 
-    /// The same, with the name and the external number that `describe` gives a port.
+    /// The addresses, with the name and the external number that `describe` gives each port.
     pub(crate) fn addresses_by(
         &self,
         pod: &Pod,

@@ -189,7 +189,7 @@ impl Allocation<'_> {
     async fn pause(&self) {
         let place = match self.claim.first_choice.first() {
             Some(port) => u32::from(port - self.store.pool.range().bounds.start()) % SHARD_SIZE,
-            // These are spread over many ledgers already.
+            // Claims without a first choice are spread over many ledgers already.
             None => (stable_hash(self.claim.pod) % 16) as u32,
         };
         let pause = SHORTEST_PAUSE + CLAIM_SPACING * place;

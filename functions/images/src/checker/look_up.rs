@@ -20,9 +20,9 @@ use crate::signature::Found;
 pub enum Lookups {
     /// Nothing. What would need a lookup is reported as not judged.
     Offline,
-    /// Only about digests, until then. A tag alone is refused, since it may move once it is judged.
+    /// Digests, until this deadline. A tag alone is refused, since it may move once it is judged.
     DigestsUntil(Instant),
-    /// Also what a tag stands for, until then.
+    /// Digests, and what a tag stands for, until this deadline.
     TagsUntil(Instant),
 }
 

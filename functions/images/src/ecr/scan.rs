@@ -10,7 +10,7 @@ use crate::cache::Fact;
 use crate::error::LookupError;
 use crate::limits::MAX_PAGES;
 
-/// So many findings count as one entry of the cache.
+/// How many findings count as one entry of the cache.
 const FINDINGS_PER_ENTRY: usize = 50;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]

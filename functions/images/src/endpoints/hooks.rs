@@ -16,7 +16,7 @@ pub(super) fn for_pods(settings: &Settings) -> Hook {
     hook.except_namespaces(settings.exempt_namespaces.clone())
 }
 
-/// It only warns, so it fails open.
+/// The entry for workloads only warns, so it fails open.
 pub(super) fn for_workloads(settings: &Settings) -> Hook {
     let mut hook = workload::on_templates(Hook::new("workloads"));
     hook.fail_closed = false;

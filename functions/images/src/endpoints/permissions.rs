@@ -10,11 +10,11 @@ pub(super) const SECRETS: AwsPermission = AwsPermission::new(
     "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/registry/*",
 );
 
-/// The action takes no resource.
+/// For signing in to ECR. The action takes no resource.
 pub(super) const ECR_TOKEN: AwsPermission =
     AwsPermission::new("EcrToken", &["ecr:GetAuthorizationToken"], "*");
 
-/// Another account's repository must allow it too.
+/// For reading manifests. A repository of another account must allow that too.
 pub(super) const ECR_MANIFESTS: AwsPermission =
     AwsPermission::new("EcrManifests", &["ecr:BatchGetImage"], REPOSITORIES);
 

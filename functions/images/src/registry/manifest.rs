@@ -25,7 +25,7 @@ shared::view! {
         pub(crate) annotations: Strings,
     }
 
-    /// Its `urls` are never read, since they may name any host.
+    /// A layer, or an item of an index. Its `urls` are never read, since they may name any host.
     pub(crate) struct Descriptor {
         pub(crate) media_type: String,
         pub(crate) artifact_type: String,

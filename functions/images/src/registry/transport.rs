@@ -33,7 +33,7 @@ type Client = shared::https::Client<Empty<Bytes>>;
 
 pub(crate) struct Transport {
     hosts: Vec<Host>,
-    /// Those of `caFile`, with the public ones.
+    /// The authorities of `caFile`, with the public ones.
     authorities: Option<Arc<Authorities>>,
     /// Made on first use, since a configuration may list many registries.
     tls: OnceLock<Option<ClientConfig>>,
@@ -106,7 +106,7 @@ impl Transport {
         }
     }
 
-    /// The first answer wins.
+    /// Repeats a stalled request on a new connection. The first answer wins.
     async fn send_again_if_stalled(&self, request: &Request) -> Result<Reply, LookupError> {
         let mut first = pin!(self.send_once(request, MAX_IDLE));
         if let Ok(outcome) = timeout(STALLED_AFTER, first.as_mut()).await {

@@ -50,7 +50,8 @@ pub(super) async fn search(client: RepositoryClient<'_>, digest: &Digest, keys: 
         .await
 }
 
-/// This spares the download of a large SBOM. Annotations are not signed, so they admit nothing.
+/// Skipping an attestation by its label spares the download of a large SBOM. Annotations are not
+/// signed, so they admit nothing.
 fn is_labelled_attestation(annotations: &Strings) -> bool {
     annotations.get(PREDICATE_ANNOTATION).is_some_and(|it| it != SIGNATURE_PREDICATE)
 }

@@ -60,7 +60,7 @@ pub(super) fn signer_of(keys: &[Key], message: &[u8], signature: &str) -> Option
     key.map(|key| Signer(Arc::clone(&key.name)))
 }
 
-/// DSSE allows either alphabet.
+/// Decodes base64 in either alphabet, as DSSE allows.
 pub(super) fn decode(base64: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(base64).or_else(|_| BASE64_URL_SAFE.decode(base64)).ok()
 }

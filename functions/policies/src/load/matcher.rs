@@ -49,7 +49,7 @@ fn rules(key: &str, written: Vec<WrittenRule>) -> Result<Vec<NamedRule>, Invalid
     rules.collect()
 }
 
-/// The selector for what both select.
+/// The selector for the labels that both `a` and `b` select.
 pub(super) fn both(a: &LabelSelector, b: &LabelSelector) -> LabelSelector {
     if *a == LabelSelector::default() || a == b {
         return b.clone();

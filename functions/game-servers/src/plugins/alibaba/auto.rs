@@ -62,7 +62,7 @@ fn parse<'a>(admission: &'a Admission) -> Result<Parameters<'a>, PluginError> {
     if min < 1 || max > u16::MAX.into() {
         return Err(PluginError::parameter(format!("invalid MinPort {min} and MaxPort {max}")));
     }
-    // So could a long protocol, which is copied for each port. No valid one is longer.
+    // A protocol is copied for each port, so one longer than any valid one could fill the memory.
     if let Some(Target { protocol, .. }) =
         parameters.targets.iter().find(|it| it.protocol.len() > "TCPUDP".len())
     {

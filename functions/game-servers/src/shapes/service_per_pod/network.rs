@@ -76,7 +76,7 @@ pub(crate) enum PortStyle {
     Number,
     /// Named like `80-tcp`.
     NumberAndProtocol,
-    /// The same, and `TCPUDP` gives two ports on one number.
+    /// Named like `80-tcp`, and `TCPUDP` gives two ports on one number.
     BothProtocols,
 }
 

@@ -87,7 +87,7 @@ async fn reconcile(admission: &Admission<'_>) -> Result<Edits, PluginError> {
     };
     match owners::update(admission, set, &stored, is_retained).await {
         Ok(()) => edits.removed_finalizer = finalizer,
-        // That runs the step again: this may be the only update that the pod gets.
+        // Returning a conflict runs the step again: this may be the only update that the pod gets.
         Err(error) if error.is_conflict() && finalizer.is_some() => return Err(error),
         Err(error) => {
             edits.warning = warning("set the owners of NLBs and EIPs", error).or(edits.warning)

@@ -24,9 +24,9 @@ pub(super) struct StoredObjects {
     pub(super) nlbs: BTreeMap<String, Object>,
     /// A set has hundreds, so only this much is kept of each.
     pub(super) services: BTreeMap<String, ServiceSummary>,
-    /// Their ports, by the id of their NLB.
+    /// The ports of those Services, by the id of their NLB.
     ports: HashMap<String, HashSet<i64>>,
-    /// Those of the pod under review.
+    /// The Services of the pod under review.
     pub(super) own_services: BTreeMap<String, Service>,
 }
 
