@@ -71,7 +71,7 @@ impl Cli {
             Command::Suspend(args) => suspend::suspend(catalog, common, &args).await,
             Command::Resume(args) => suspend::resume(catalog, common, &args).await,
             Command::Serve(args) => serve::run(catalog, common, args).await,
-            Command::Check(args) => check::run(catalog, common, &args).await,
+            Command::Check(args) => check::run(catalog, common, &args),
             Command::Scan(args) => scan::run(catalog, common, &args).await,
             Command::Completions { shell } => editors::completions(shell, Self::command()),
             Command::Schema => editors::schema(catalog),

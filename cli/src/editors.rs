@@ -15,5 +15,5 @@ pub fn completions(shell: Shell, mut command: clap::Command) -> anyhow::Result<(
 
 pub fn schema(catalog: &Catalog) -> anyhow::Result<()> {
     let schema = shared::config::schema(catalog.sections().known());
-    Ok(output::raw(&output::json(&schema.context("an endpoint's SCHEMA is no JSON object")?))?)
+    Ok(output::json(&schema.context("an endpoint's SCHEMA is no JSON object")?)?)
 }

@@ -7,6 +7,7 @@
 //! }
 //! ```
 
+mod api_groups;
 mod changes;
 mod check;
 mod command_line;
@@ -28,6 +29,7 @@ mod options;
 mod output;
 mod paging;
 mod parameters;
+mod pod_template;
 mod rbac;
 mod register;
 mod samconfig;

@@ -20,6 +20,11 @@ impl NewPod {
         Ok(Self { submitted, fixed: would_change.then(|| Pod::deserialize(&pod)).transpose()? })
     }
 
+    /// The pod as it stays under `warnOnly`, if the fix would have changed it.
+    pub fn without_fix(&self) -> Option<&Pod> {
+        self.fixed.as_ref().map(|_| &self.submitted)
+    }
+
     /// The pod that Ravelin judges, so that `warnOnly` predicts what enforcing would refuse.
     pub fn when_enforcing(&self) -> &Pod {
         self.fixed.as_ref().unwrap_or(&self.submitted)

@@ -1,7 +1,8 @@
 //! Writes to the terminal. Text from a cluster or a file stays text there.
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -31,10 +32,20 @@ impl Page {
 
     pub fn line(&mut self, parts: &[(Style, &str)]) {
         for &(style, part) in parts {
-            let style = if self.has_colour { style } else { PLAIN };
-            self.text += &format!("{style}{}{style:#}", one_line(part));
+            if self.has_colour {
+                self.text += &format!("{style}{}{style:#}", one_line(part));
+            } else {
+                self.text += &one_line(part);
+            }
         }
         self.text.push('\n');
+    }
+
+    /// Moves the lines so far to `out`.
+    pub fn drain_into(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.text.as_bytes())?;
+        self.text.clear();
+        Ok(())
     }
 }
 
@@ -45,7 +56,13 @@ pub fn line(text: impl Display) -> io::Result<()> {
 
 /// A result that is safe to show already, on standard output.
 pub fn raw(text: &str) -> io::Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+    stream(|out| out.write_all(text.as_bytes()))
+}
+
+/// Like [`raw`], for a result that is too large to hold as text.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         // As in `ravelin rbac | head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
@@ -78,14 +95,39 @@ pub fn count(count: usize, noun: &str) -> String {
 }
 
 /// Indented JSON, in which nothing that would steer a terminal is left unescaped.
-pub fn json(value: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).expect("a report's keys are text");
-    escape_as_json(&text, |character| character != '\n' && steers(character)) + "\n"
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(EscapedJson(&mut *out), value)?;
+    out.write_all(b"\n")
+}
+
+/// The same, on standard output.
+pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
+    stream(|out| write_json(out, value))
+}
+
+struct EscapedJson<'a>(&'a mut dyn Write);
+
+impl Write for EscapedJson<'_> {
+    /// serde_json writes whole characters, and has escaped those below the space.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte < 0x7f) {
+            self.0.write_all(bytes)?;
+        } else {
+            self.0.write_all(one_line(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Text that can neither steer a terminal nor pass for a line of its own.
-pub fn one_line(text: &str) -> String {
-    escape_as_json(text, steers)
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    // Without an early exit, the compiler tests many bytes at once.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
+    if is_plain { text.into() } else { escape_as_json(text, steers).into() }
 }
 
 /// Control characters, those that break or reorder a line, and the two that XML forbids.

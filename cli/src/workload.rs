@@ -1,27 +1,7 @@
-//! The pod that an apiserver would see from a workload.
+//! What an apiserver changes in a new pod, beside what webhooks do.
 
 use serde_json::{Value, json};
 pub use shared::workload::{KINDS, Kind};
-
-/// The pod that `object` makes, before any mutating webhook. `None` if it has no template.
-pub fn pod(kind: &Kind, mut object: Value) -> Option<Value> {
-    let claims = object.pointer_mut("/spec/volumeClaimTemplates").map(Value::take);
-    let template = kind.template.iter().try_fold(&mut object, |value, key| value.get_mut(key))?;
-    let mut part = |key| template.get_mut(key).map(Value::take).filter(Value::is_object);
-    let mut pod = json!({"apiVersion": "v1", "kind": "Pod"});
-    pod["spec"] = part("spec")?;
-    pod["metadata"] = part("metadata").unwrap_or_else(|| json!({}));
-
-    // A StatefulSet's claims take the place of the volumes that have their names.
-    let claims = claims.as_ref().and_then(Value::as_array).filter(|_| kind.name == "StatefulSet");
-    for name in claims.into_iter().flatten().map(|claim| &claim["metadata"]["name"]) {
-        for volume in objects(&mut pod["spec"], "volumes").filter(|it| it["name"] == *name) {
-            *volume = json!({"name": name, "persistentVolumeClaim": {"claimName": name}});
-        }
-    }
-    set_defaults(&mut pod);
-    Some(pod)
-}
 
 /// Those of an apiserver's defaults that a check can tell. It sets them again after each patch.
 pub fn set_defaults(pod: &mut Value) {
@@ -69,7 +49,10 @@ pub fn prepare_for_validation(pod: &mut Value) {
 }
 
 /// The maps in the list under `key`.
-fn objects<'a>(parent: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+pub fn objects<'a>(
+    parent: &'a mut Value,
+    key: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     let list = parent.get_mut(key).and_then(Value::as_array_mut);
     list.into_iter().flatten().filter(|item| item.is_object())
 }

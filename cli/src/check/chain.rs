@@ -1,5 +1,7 @@
 //! The configured webhooks other than Pod Security, run as an apiserver runs a dry run.
 
+use std::collections::HashSet;
+
 use images::{ImagePin, ImagePolicy};
 use serde::Deserialize;
 use serde_json::Value;
@@ -35,6 +37,8 @@ pub struct Admission {
     pub findings: Findings,
     /// Whether those were made without the defaults that an apiserver would add.
     pub is_undefaulted: bool,
+    /// The pod before `pod-security-fix` first changed it.
+    pub unfixed: Option<Value>,
 }
 
 /// What is created, and where.
@@ -71,6 +75,10 @@ impl Chain {
         let is_listing = |it: &Instance| it.description.lists_findings() && it.runs_offline();
         let (listing, called) = instances.into_iter().partition(is_listing);
         Self { called, listing }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.called.is_empty() && self.listing.is_empty()
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -128,6 +136,9 @@ impl Chain {
 
     /// Adds what the endpoints that list their findings say of the object as it is now.
     pub async fn list_findings(&self, admission: &mut Admission, creation: Creation<'_>) {
+        if self.listing.is_empty() {
+            return;
+        }
         let request = creation.request();
         let instances: Vec<_> = self.listing_for(&request).collect();
         if instances.is_empty() || !admission.object.is_object() {
@@ -190,8 +201,12 @@ impl Admission {
             (None, _) => {
                 // A mutator that only warns says the same when it is called again.
                 let mut warnings = answer.verdict.warnings;
-                warnings.retain(|warning| !self.warnings.contains(warning));
+                let known: HashSet<_> = self.warnings.iter().collect();
+                warnings.retain(|warning| !known.contains(warning));
                 self.warnings.extend(warnings);
+                if name == pod_security::PodSecurityFix::NAME && !answer.patch.is_empty() {
+                    self.unfixed.get_or_insert_with(|| self.object.clone());
+                }
                 if let Err(error) = json_patch::patch(&mut self.object, &answer.patch) {
                     return self.deny(name, format!("its patch does not apply: {error}"));
                 }

@@ -2,8 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::workload::Kind;
-
 /// Stands for the letters that an apiserver draws for a `generateName`.
 const RANDOM_SUFFIX: &str = "xxxxx";
 const ANY_UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -13,7 +11,8 @@ const ANY_NODE_PORT: u16 = 31000;
 /// The workload whose template an object is made from.
 #[derive(Clone, Copy)]
 pub struct Owner<'a> {
-    pub kind: &'static Kind,
+    pub api_version: &'a str,
+    pub kind: &'a str,
     pub name: &'a str,
 }
 
@@ -90,10 +89,10 @@ pub fn intermediate(workload: Value) -> Value {
 impl Owner<'_> {
     /// A PodTemplate owns nothing.
     fn reference(self) -> Option<Value> {
-        (self.kind.name != "PodTemplate").then(|| {
+        (self.kind != "PodTemplate").then(|| {
             json!({
-                "apiVersion": self.kind.api_version,
-                "kind": self.kind.name,
+                "apiVersion": self.api_version,
+                "kind": self.kind,
                 "name": self.name,
                 "uid": ANY_UID,
                 "controller": true,

@@ -13,6 +13,7 @@ use serde_json::{Error, Map, Value};
 use shared::yaml::Node;
 
 use super::report::{Problem, Severity};
+use crate::pod_template::spell;
 
 /// Fields that people put in the wrong place, where they do nothing.
 const SECURITY_FIELDS: [&str; 24] = [
@@ -60,14 +61,6 @@ impl Fault {
     }
 }
 
-fn spell(path: &[String]) -> String {
-    let step = |step: &String| match step.parse::<usize>() {
-        Ok(index) => format!("[{index}]"),
-        Err(_) => format!(".{step}"),
-    };
-    path.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
-}
-
 /// For an object that holds no pod.
 pub fn metadata_faults(object: &Value) -> Vec<Fault> {
     let log = Log::default();
@@ -81,6 +74,16 @@ pub fn faults(object: &Value, template: &[&str]) -> Vec<Fault> {
     let log = Log::default();
     descend(&Walk { value: object, parent: None, log: &log }, template);
     log.faults.into_inner()
+}
+
+/// For the pod's spec in a custom kind, which may have fields of its own and read others its own way.
+pub fn custom_faults(spec: &Value, path: &[String]) -> Vec<Fault> {
+    let log = Log::default();
+    Walk { value: spec, parent: None, log: &log }.read::<PodSpec>();
+    let faults = log.faults.into_inner().into_iter().filter(|it| it.severity == Severity::Error);
+    let as_warning =
+        |it: Fault| Fault { path: [path, &it.path].concat(), severity: Severity::Warning, ..it };
+    faults.map(as_warning).collect()
 }
 
 /// Above the pod only security fields are looked for: the rest differs between API versions.

@@ -16,8 +16,9 @@ pub struct Source {
     pub text: Result<String, ReadError>,
 }
 
-/// Hands each file to `read` once, those of a folder in the order of their names.
-pub fn each(paths: &[PathBuf], mut read: impl FnMut(Source)) {
+/// Each file once, those of a folder in the order of their names.
+pub fn read(paths: &[PathBuf]) -> Vec<Source> {
+    let mut sources = Vec::new();
     let mut pending: Vec<_> = paths.iter().rev().map(|path| (path.clone(), false)).collect();
     // Also ends a loop of links.
     let mut seen = HashSet::new();
@@ -40,8 +41,9 @@ pub fn each(paths: &[PathBuf], mut read: impl FnMut(Source)) {
         } else {
             read_text(&path)
         };
-        read(Source { name, is_found, text });
+        sources.push(Source { name, is_found, text });
     }
+    sources
 }
 
 /// A folder's manifests, and its folders unless they are hidden, as `.git` is.

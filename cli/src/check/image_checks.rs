@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use images::{Checker, ImageUse, Pod, Unjudged};
+use images::{Checker, Pod, Unjudged};
 use serde_json::Value;
 use shared::quote::Quoted;
-use shared::yaml::Node;
 
-use super::inputs::Workload;
+use super::lines::Lines;
+use super::manifest::Workload;
 use super::report::{Outcome, Violation};
 use crate::online::{self, Online};
 
@@ -29,18 +29,23 @@ impl ImageChecks {
             return;
         };
         let judgement = self.checker.judge(namespace, &pod.images(), self.online.lookups()).await;
-        let template = workload.manifest.node.nearest(workload.kind.template);
+        let lines = Lines::of(workload);
         outcome.allowed &= judgement.violations.is_empty() || self.checker.only_warns();
-        outcome.has_other_violations |= !judgement.violations.is_empty();
-        outcome.violations.extend(judgement.violations.into_iter().map(|it| Violation {
-            check: it.check.as_str().into(),
-            reason: it.check.as_str().into(),
-            detail: format!("{} {}", it.subject, it.problem),
-            line: line_of(it.subject, template).unwrap_or(outcome.line),
-            remedy: it.remedy,
+        outcome.violations.extend(judgement.violations.into_iter().map(|it| {
+            Violation {
+                check: it.check.as_str().into(),
+                reason: it.check.as_str().into(),
+                detail: format!("{} {}", it.subject, it.problem),
+                line: lines
+                    .item(it.subject.list, it.subject.name)
+                    .map_or(outcome.line, |item| item.nearest(["image", "reference"]).line()),
+                is_of_standards: false,
+                remedy: it.remedy,
+            }
         }));
         outcome.warnings.extend(judgement.warnings.iter().map(ToString::to_string));
         outcome.warnings.extend(judgement.notices);
+        outcome.needs_exception |= !judgement.exceptions.is_empty();
         outcome.exceptions.extend(judgement.exceptions.iter().map(|it| format!("images.{it}")));
         outcome.has_failed_lookup |= judgement.unjudged.iter().any(|it| it.failure.is_some());
         outcome.not_judged.extend(not_judged(&judgement.unjudged));
@@ -59,11 +64,4 @@ fn not_judged(unjudged: &[Unjudged]) -> impl Iterator<Item = String> {
     checks.into_iter().map(|((image, reason), names)| {
         format!("image-policy: {} of {}: {reason}", names.join(", "), Quoted(image))
     })
-}
-
-/// `None` for what a webhook added.
-fn line_of(subject: ImageUse, template: &Node) -> Option<usize> {
-    let mut items = template.get("spec")?.get(subject.list)?.items().iter();
-    let item = items.find(|it| it.get("name").and_then(Node::as_str) == Some(subject.name))?;
-    Some(item.nearest(["image", "reference"]).line())
 }

@@ -1,23 +1,26 @@
 //! Sorts documents into workloads to judge and objects that lookups may ask for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde_json::Value;
-use shared::Request;
 use shared::names::split_api_version;
 use shared::quote::Quoted;
 use shared::view::Strings;
-use shared::yaml::{self, Node};
+use shared::yaml::{self, Document, Node};
 
 use super::chain::Chain;
 use super::fields;
 use super::files::{self, Source};
+use super::helm_sources::HelmSources;
 use super::kinds::{Kinds, plural_of};
+use super::manifest::{Manifest, Workload};
 use super::report::{Problem, Severity};
 use super::store::Store;
-use crate::findings;
+use crate::api_groups::is_built_in;
+use crate::pod_template::PodTemplate;
 use crate::workload::{KINDS, Kind};
 
 #[derive(Default)]
@@ -29,49 +32,66 @@ pub struct Inputs {
     /// How many objects of each remaining kind there were.
     pub skipped: BTreeMap<String, usize>,
     pub problems: Vec<Problem>,
+    pub notes: BTreeSet<String>,
+    /// Those of standard input.
+    pub helm_sources: HelmSources,
+    /// How many objects with a kind there were.
+    objects: usize,
     /// The other objects, until every CRD is read. With each, whether it may count as skipped.
     unsorted: Vec<(Manifest, bool)>,
     kinds: Kinds,
 }
 
-pub struct Workload {
-    pub kind: &'static Kind,
-    pub manifest: Manifest,
-}
-
-/// One object, and where it is written.
-pub struct Manifest {
-    pub file: Rc<str>,
-    pub api_version: String,
-    pub kind: String,
-    /// As in a review: a Namespace has its own name here, and another cluster-scoped object none.
-    pub namespace: String,
-    pub name: String,
-    /// The plural of its kind.
-    pub resource: String,
-    /// Whether nothing shows that it is namespaced, as it is taken to be.
-    pub may_be_cluster_scoped: bool,
-    pub node: Node,
-}
-
 impl Inputs {
-    pub fn read(paths: &[PathBuf], default_namespace: &str, chain: &Chain) -> Self {
-        let mut inputs = Self::default();
-        files::each(paths, |Source { name, is_found, text }| {
+    pub fn read(
+        paths: &[PathBuf],
+        default_namespace: &str,
+        allows_empty: bool,
+        chain: &Chain,
+    ) -> Self {
+        let (mut inputs, mut empty) = (Self::default(), Vec::new());
+        let sources = files::read(paths);
+        let parsed: Vec<_> =
+            sources.par_iter().map(|it| it.text.as_deref().map(parse).ok()).collect();
+        for (Source { name, is_found, text }, documents) in sources.into_iter().zip(parsed) {
             let file = name.into();
+            let before = (inputs.objects, inputs.problems.len());
             let mut reader = Reader { inputs: &mut inputs, file, is_found, default_namespace };
             match text {
-                Ok(text) => reader.text(&text),
+                Ok(text) => reader.text(&text, documents.unwrap_or_default()),
                 Err(cause) => reader.report(Severity::Error, None, cause.to_string()),
             }
-        });
+            let Reader { file, .. } = reader;
+            if !is_found && before == (inputs.objects, inputs.problems.len()) {
+                empty.push(file.to_string());
+            }
+        }
+        if !allows_empty {
+            inputs.report_empty(empty, paths);
+        }
         for (manifest, may_be_skipped) in std::mem::take(&mut inputs.unsorted) {
             inputs.sort(manifest, may_be_skipped, chain);
         }
         inputs
     }
 
-    /// Gives an object its resource and its scope, and keeps it if an endpoint has a rule for it.
+    /// Without pipefail, nothing else would tell a pipeline that helm or kustomize failed.
+    fn report_empty(&mut self, mut empty: Vec<String>, paths: &[PathBuf]) {
+        let is_all = self.objects == 0 && self.problems.is_empty();
+        if is_all && empty.is_empty() {
+            empty.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
+        }
+        for file in empty {
+            let is_error = is_all || file == files::STDIN;
+            let severity = if is_error { Severity::Error } else { Severity::Warning };
+            let message = "holds no object; did the command before it fail? If it may be empty, \
+                           pass --allow-empty";
+            self.problems.push(Problem { file, line: None, severity, message: message.to_owned() });
+        }
+    }
+
+    /// Gives an object its resource and its scope, and keeps it if it holds pods or an endpoint has
+    /// a rule for it.
     fn sort(&mut self, mut manifest: Manifest, may_be_skipped: bool, chain: &Chain) {
         let (group, _) = split_api_version(&manifest.api_version);
         let (is_core, known) = (group.is_empty(), self.kinds.resource(group, &manifest.kind));
@@ -82,6 +102,24 @@ impl Inputs {
         }
         manifest.resource =
             known.map_or_else(|| chain.guess_plural(&manifest.kind), |it| it.plural);
+        if !is_built_in(group) {
+            let templates = PodTemplate::find(group, &manifest.node.to_value());
+            if !templates.is_empty() && manifest.namespace.is_empty() {
+                self.notes.insert(format!(
+                    "the pod templates in {} are not judged: it is cluster-scoped, so their namespace is not known",
+                    manifest.kind
+                ));
+            } else if !templates.is_empty() {
+                return self.workloads.extend((0..).zip(templates).map(|(index, template)| {
+                    Workload {
+                        kind: None,
+                        manifest: manifest.clone(),
+                        template,
+                        is_first: index == 0,
+                    }
+                }));
+            }
+        }
         let has_rule = |namespace| chain.has_rule_for(&manifest.request(namespace));
         if has_rule(&manifest.namespace) || manifest.may_be_cluster_scoped && has_rule("") {
             if is_core && manifest.api_version != "v1" {
@@ -97,27 +135,17 @@ impl Inputs {
     }
 }
 
-impl Manifest {
-    /// The request that creates it in `namespace`, without the object and its name.
-    pub fn request(&self, namespace: &str) -> Request {
-        findings::creation(&self.api_version, &self.kind, self.resource.clone(), namespace)
-    }
-}
-
 struct Reader<'a> {
     inputs: &'a mut Inputs,
-    file: Rc<str>,
+    file: Arc<str>,
     is_found: bool,
     default_namespace: &'a str,
 }
 
 impl Reader<'_> {
-    fn text(&mut self, text: &str) {
-        let mut documents = yaml::documents(text).peekable();
-        // Without pipefail, nothing else would tell a pipeline that helm or kustomize failed.
-        if documents.peek().is_none() && &*self.file == files::STDIN {
-            let message = "holds no object; did the command before it fail?".to_owned();
-            self.report(Severity::Error, None, message);
+    fn text(&mut self, text: &str, documents: Vec<Result<Document, yaml::Error>>) {
+        if &*self.file == files::STDIN {
+            self.inputs.helm_sources = HelmSources::read(text);
         }
         for document in documents {
             match document {
@@ -155,6 +183,7 @@ impl Reader<'_> {
             return items.iter().for_each(|item| self.object(item, implied));
         }
 
+        self.inputs.objects += 1;
         // The group of a custom resource has a dot, and its kind may have a built-in one's name.
         let (group, _) = split_api_version(api_version);
         let known = KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind));
@@ -203,7 +232,12 @@ impl Reader<'_> {
             self.report(severity, line("apiVersion"), message);
         }
         let manifest = self.manifest(node, (kind.api_version, kind.name), namespace);
-        self.inputs.workloads.push(Workload { kind, manifest });
+        self.inputs.workloads.push(Workload {
+            kind: Some(kind),
+            manifest,
+            template: PodTemplate::of(kind),
+            is_first: true,
+        });
     }
 
     fn manifest(
@@ -214,7 +248,7 @@ impl Reader<'_> {
     ) -> Manifest {
         let name = ["name", "generateName"].iter().find_map(|key| text(node, &["metadata", key]));
         Manifest {
-            file: Rc::clone(&self.file),
+            file: Arc::clone(&self.file),
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: namespace.to_owned(),
@@ -252,6 +286,11 @@ impl Reader<'_> {
     fn report(&mut self, severity: Severity, line: Option<usize>, message: String) {
         self.inputs.problems.push(Problem { file: self.file.to_string(), line, severity, message });
     }
+}
+
+/// Parsing is most of the time that `check` takes, so it uses every core.
+fn parse(text: &str) -> Vec<Result<Document, yaml::Error>> {
+    Vec::from_iter(yaml::parts(text)).par_iter().flat_map_iter(yaml::Part::documents).collect()
 }
 
 fn text<'a>(node: &'a Node, path: &[&str]) -> Option<&'a str> {

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use kube::core::{ApiResource, GroupVersionKind};
 use shared::yaml::Node;
 
+use crate::api_groups::is_built_in;
+
 /// The built-in kinds that no namespace holds, but for Namespace itself.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole \
     ClusterRoleBinding ClusterTrustBundle CustomResourceDefinition DeviceClass FlowSchema IPAddress \
@@ -12,11 +14,6 @@ const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningReq
     Node PersistentVolume PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass \
     ServiceCIDR StorageClass ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding \
     ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass";
-
-/// Those that end in `.k8s.io`, as some CRDs' do too.
-const BUILT_IN_GROUPS: &str = "admissionregistration apiextensions apiregistration certificates \
-    coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource \
-    scheduling storage";
 
 /// A resource's name, guessed from its kind.
 pub fn plural_of(kind: &str) -> String {
@@ -54,10 +51,13 @@ impl Kinds {
 
     /// `None` for a custom resource whose CRD is not among the inputs.
     pub fn resource(&self, group: &str, kind: &str) -> Option<Resource> {
-        let is_built_in = !group.contains('.')
-            || BUILT_IN_GROUPS.split(' ').any(|it| group.strip_suffix(".k8s.io") == Some(it));
+        // The inputs hold these for the injector's lookups, and seldom their CRD.
+        if (group, kind) == ("fluent-pvc-operator.tech.zozo.com", "FluentPVC") {
+            return Some(Resource { plural: plural_of(kind), is_cluster_scoped: true });
+        }
         let is_cluster_scoped = CLUSTER_SCOPED.split(' ').any(|it| it == kind);
-        let built_in = is_built_in.then(|| Resource { plural: plural_of(kind), is_cluster_scoped });
+        let built_in =
+            is_built_in(group).then(|| Resource { plural: plural_of(kind), is_cluster_scoped });
         built_in.or_else(|| self.0.get(&(group.into(), kind.into())).cloned())
     }
 }

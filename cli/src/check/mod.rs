@@ -4,10 +4,14 @@ mod chain;
 mod created;
 mod fields;
 mod files;
+mod helm_sources;
 mod image_checks;
 mod inputs;
 mod kinds;
+mod lines;
+mod manifest;
 mod report;
+mod standards;
 mod store;
 mod verdict;
 
@@ -25,7 +29,8 @@ use crate::output::{self, count};
 use chain::Chain;
 use image_checks::ImageChecks;
 use inputs::Inputs;
-use report::{Format, Report};
+use report::{Format, Gravity, Problem, Report, Severity};
+use standards::Standards;
 use verdict::Checker;
 
 #[derive(clap::Args)]
@@ -44,49 +49,74 @@ pub struct Args {
     namespace: String,
     #[command(flatten)]
     online: Online,
+    /// The least that makes the command exit 1. Each value includes those before it
+    #[arg(long, value_name = "WHAT", default_value = "refusal")]
+    fail_on: Gravity,
+    /// Accept input without any object, which otherwise suggests that a command before this failed
+    #[arg(long)]
+    allow_empty: bool,
     /// The format of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }
 
-pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
+pub fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()> {
     let configuration = common.configuration(catalog)?;
     let cluster = common.select_or_top_level(&configuration)?;
     let level = args.level.or(common.config_file().is_none().then_some(Level::Restricted));
     let chain = Chain::new(catalog.instances(cluster)?, args.online);
-    let Inputs { workloads, others, store, skipped, mut problems, .. } =
-        Inputs::read(&args.paths, &args.namespace, &chain);
+    let Inputs { workloads, others, store, skipped, mut problems, notes, helm_sources, .. } =
+        Inputs::read(&args.paths, &args.namespace, args.allow_empty, &chain);
     let checker = Checker {
-        settings: Settings::of(cluster)?,
+        standards: Standards {
+            settings: Settings::of(cluster)?,
+            fixed: level
+                .map(|level| Policy { level, version: args.policy_version.unwrap_or_default() }),
+            version: args.policy_version,
+            now: std::time::SystemTime::now(),
+        },
         images: images::Checker::of(cluster)?
             .map(|checker| ImageChecks { checker, online: args.online }),
         chain,
         store,
-        fixed: level
-            .map(|level| Policy { level, version: args.policy_version.unwrap_or_default() }),
-        version: args.policy_version,
-        now: std::time::SystemTime::now(),
     };
+    if let Some(file) = common.config_file().filter(|_| checker.allows_everything(&workloads)) {
+        let message = "this configuration allows everything in the input: no default, floor or \
+                       namespace label sets a level; set one, or pass --level";
+        let (file, message) = (file.to_string_lossy().into_owned(), message.to_owned());
+        problems.push(Problem { file, line: None, severity: Severity::Warning, message });
+    }
 
-    let mut results = Vec::new();
-    for workload in &workloads {
-        results.extend(checker.check(workload, &mut problems).await);
-    }
-    for other in &others {
-        results.push(checker.check_other(other).await);
-    }
+    let results = checker.check_all(&workloads, &others, &mut problems);
     problems.sort();
     problems.dedup();
-    let report = Report { notes: checker.notes(&workloads, &results), results, problems, skipped };
-    output::raw(&args.output.render(&report))?;
+    let notes = checker.notes(&workloads, &results).into_iter().chain(notes).collect();
+    let report = Report { results, problems, notes, skipped, helm_sources, fail_on: args.fail_on };
+    output::stream(|out| args.output.write(&report, out))?;
+    let conclusion = conclude(&report);
+    // Freeing every node takes a tenth of the time, and the process need not wait for it.
+    rayon::spawn(move || drop((workloads, others, checker, report)));
+    conclusion
+}
 
+/// The exit status, and its reason.
+fn conclude(report: &Report) -> anyhow::Result<()> {
     let errors = report.errors().count();
     if errors > 0 {
         return Err(usage(format!("{} in the input", count(errors, "error"))));
     }
     let failed = report.results.iter().filter(|outcome| outcome.has_failed_lookup).count();
     ensure!(failed == 0, "a lookup failed for {}", count(failed, "workload"));
-    let refused = report.refused();
-    ensure!(refused == 0, "{} would be refused", count(refused, report.noun()));
+    for (gravity, what) in [
+        (Gravity::Refusal, "would be refused"),
+        (Gravity::WouldBeRefusal, "would be refused without warnOnly"),
+        (Gravity::NotJudged, "could not be judged in full"),
+        (Gravity::Warning, "would draw a warning"),
+    ] {
+        let found = if gravity <= report.fail_on { report.count(gravity) } else { 0 };
+        ensure!(found == 0, "{} {what}", count(found, report.noun()));
+    }
+    let warnings = report.failing_problems().count();
+    ensure!(warnings == 0, "{} about the input", count(warnings, "warning"));
     Ok(())
 }

@@ -1,96 +1,114 @@
 //! The verdict on one object.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::Instant;
 
-use pod_security::checks::{self, Finding, Subject};
 use pod_security::pod::Pod;
-use pod_security::policy::{Policy, Version};
-use pod_security::{OverruledExceptions, Refusal, Settings};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use shared::quote::Quoted;
 use shared::view::StringMap;
-use shared::yaml::Node;
 
 use super::chain::{Admission, Chain, Creation};
 use super::created::{self, Owner};
 use super::fields;
 use super::image_checks::ImageChecks;
-use super::inputs::{Manifest, Workload};
-use super::report::{Outcome, Problem, Severity, Violation};
+use super::manifest::{Manifest, Workload};
+use super::report::{Outcome, Problem, Severity};
+use super::standards::Standards;
 use super::store::Store;
-use crate::new_pod::NewPod;
+use crate::pod_template::{ONLY_IN_PART, spell};
+
+static UNLABELLED: StringMap = StringMap::new();
 
 pub struct Checker {
-    pub settings: Settings,
+    pub standards: Standards,
     pub images: Option<ImageChecks>,
     pub chain: Chain,
     pub store: Store,
-    /// The one policy for every workload, or `None` to go by its namespace.
-    pub fixed: Option<Policy>,
-    /// Replaces the version that a namespace enforces.
-    pub version: Option<Version>,
-    pub now: SystemTime,
 }
 
 impl Checker {
-    /// `None` if there is no pod to judge, which `problems` then explains.
-    pub async fn check(&self, workload: &Workload, problems: &mut Vec<Problem>) -> Option<Outcome> {
-        let (manifest, pod) = (&workload.manifest, read_pod(workload, problems)?);
-        let creation = self.creation(manifest);
-        let mut admission = Admission::of(pod);
-        if !creation.is_pod() && self.chain.has_rule_for(&creation.request()) {
-            admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
-            let pod = crate::workload::pod(workload.kind, admission.object.take());
-            admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
-        }
-        let mut owner =
-            (!creation.is_pod()).then_some(Owner { kind: workload.kind, name: &manifest.name });
-        if let Some(kind) = workload.kind.intermediate() {
-            let between = Creation {
-                api_version: kind.api_version,
-                kind: kind.name,
-                resource: kind.plural,
-                owner,
-                ..creation
-            };
-            if self.chain.has_rule_for(&between.request()) {
-                let pod = std::mem::replace(
-                    &mut admission.object,
-                    created::intermediate(manifest.node.to_value()),
-                );
-                self.chain.list_findings(&mut admission, between).await;
-                admission.object = pod;
-            }
-            owner = Some(Owner { kind, name: &manifest.name });
-        }
-        let as_pod =
-            Creation { api_version: "v1", kind: "Pod", resource: "pods", owner, ..creation };
-        let mut admission = self.chain.run(admission, as_pod).await;
+    /// The results in the order of the input, worked out on every core.
+    pub fn check_all(
+        &self,
+        workloads: &[Workload],
+        others: &[Manifest],
+        problems: &mut Vec<Problem>,
+    ) -> Vec<Outcome> {
+        let runtime = tokio::runtime::Handle::current();
+        let check = |workload| {
+            let mut problems = Vec::new();
+            (runtime.block_on(self.check(workload, &mut problems)), problems)
+        };
+        let of_others =
+            others.par_iter().map(|it| (Some(runtime.block_on(self.check_other(it))), Vec::new()));
+        // Rayon would run a short list on this thread, which may not block on its own runtime.
+        let (results, found): (Vec<_>, Vec<_>) =
+            rayon::scope(|_| workloads.par_iter().map(check).chain(of_others).unzip());
+        problems.extend(found.into_iter().flatten());
+        results.into_iter().flatten().collect()
+    }
 
-        let (pod, findings) = (admission.object.take(), std::mem::take(&mut admission.findings));
-        let mut outcome =
-            outcome(manifest, admission, Outcome { is_workload: true, ..Outcome::default() });
-        let images = self.images.as_ref().filter(|_| outcome.allowed).map(|it| (it, pod.clone()));
+    /// `None` if there is no pod to judge, which `problems` then explains.
+    async fn check(&self, workload: &Workload, problems: &mut Vec<Problem>) -> Option<Outcome> {
+        let (Workload { manifest, template, .. }, started) = (workload, Instant::now());
+        let mut admission = self.admit(workload, read_pod(workload, problems)?).await;
+
+        let pods = (admission.object.take(), admission.unfixed.take());
+        let findings = std::mem::take(&mut admission.findings);
+        let path = workload.kind.is_none().then(|| spell(&template.spec));
+        let rest = Outcome { is_workload: true, template: path, ..Outcome::default() };
+        let mut outcome = outcome(manifest, admission, rest);
+        let images = self.images.as_ref().filter(|_| outcome.allowed && !template.is_partial);
+        let images = images.map(|it| (it, pods.0.clone()));
         if outcome.allowed {
-            match NewPod::read(&self.settings, &manifest.namespace, pod) {
-                Ok(pod) => self.judge(workload, &pod, creation.namespace_labels, &mut outcome),
-                Err(error) => {
-                    outcome.refuse_by("pod-security", format!("bad pod: {error}"));
-                    outcome.allowed = self.only_warns();
-                }
-            }
+            self.standards.judge(workload, pods, self.labels(&manifest.namespace), &mut outcome);
+        }
+        if template.is_partial {
+            outcome.not_judged.push(format!("pod-security: {ONLY_IN_PART}"));
         }
         outcome.add(findings);
         if let Some((images, pod)) = images {
             images.judge(workload, &pod, &mut outcome).await;
         }
+        outcome.time = started.elapsed();
         Some(outcome)
     }
 
+    /// Runs the chain on the workload, on what its controller makes of it, and on its pod.
+    async fn admit(&self, workload: &Workload, pod: Value) -> Admission {
+        let Workload { manifest, template, .. } = workload;
+        let (creation, mut admission) = (self.creation(manifest), Admission::of(pod));
+        if workload.is_first && !creation.is_pod() && self.has_rule_for(creation) {
+            admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
+            let pod = template.take_pod(&manifest.kind, &mut admission.object);
+            admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
+        }
+        if template.is_partial {
+            return admission;
+        }
+        let (api_version, kind, name) = (creation.api_version, creation.kind, &manifest.name);
+        let mut owner = (!creation.is_pod()).then_some(Owner { api_version, kind, name });
+        if let Some(made) = workload.kind.and_then(|kind| kind.intermediate()) {
+            let (api_version, kind, resource) = (made.api_version, made.name, made.plural);
+            let between = Creation { api_version, kind, resource, owner, ..creation };
+            if self.has_rule_for(between) {
+                let object = created::intermediate(manifest.node.to_value());
+                let pod = std::mem::replace(&mut admission.object, object);
+                self.chain.list_findings(&mut admission, between).await;
+                admission.object = pod;
+            }
+            owner = Some(Owner { api_version, kind, name });
+        }
+        let as_pod =
+            Creation { api_version: "v1", kind: "Pod", resource: "pods", owner, ..creation };
+        self.chain.run(admission, as_pod).await
+    }
+
     /// The endpoints' verdict on an object that holds no pod.
-    pub async fn check_other(&self, manifest: &Manifest) -> Outcome {
-        let admission = Admission::of(manifest.node.to_value());
+    async fn check_other(&self, manifest: &Manifest) -> Outcome {
+        let (admission, started) = (Admission::of(manifest.node.to_value()), Instant::now());
         let mut admission = self.chain.run(admission, self.creation(manifest)).await;
         let mut findings = std::mem::take(&mut admission.findings);
         if manifest.may_be_cluster_scoped {
@@ -110,13 +128,30 @@ impl Checker {
         if manifest.kind == "Namespace" {
             outcome.namespace.clear();
         }
+        outcome.time = started.elapsed();
         outcome
     }
 
+    fn has_rule_for(&self, creation: Creation) -> bool {
+        !self.chain.is_empty() && self.chain.has_rule_for(&creation.request())
+    }
+
+    fn labels(&self, namespace: &str) -> &StringMap {
+        self.store.labels(namespace).unwrap_or(&UNLABELLED)
+    }
+
+    /// Whether there are workloads, and nothing in the configuration could speak against any.
+    pub fn allows_everything(&self, workloads: &[Workload]) -> bool {
+        let has_level = |Workload { manifest: Manifest { namespace, .. }, .. }: &Workload| {
+            self.standards.sets_a_level(namespace, self.labels(namespace))
+        };
+        let has_other_checks = !self.chain.is_empty() || self.images.is_some();
+        !(has_other_checks || workloads.is_empty() || workloads.iter().any(has_level))
+    }
+
     fn creation<'a>(&'a self, manifest: &'a Manifest) -> Creation<'a> {
-        static UNLABELLED: StringMap = StringMap::new();
         let Manifest { api_version, kind, resource, namespace, .. } = manifest;
-        let namespace_labels = self.store.labels(namespace).unwrap_or(&UNLABELLED);
+        let namespace_labels = self.labels(namespace);
         Creation {
             api_version,
             kind,
@@ -128,69 +163,9 @@ impl Checker {
         }
     }
 
-    /// `--level` asks for a verdict at that level, whatever the configuration would let pass.
-    fn only_warns(&self) -> bool {
-        self.settings.only_warns() && self.fixed.is_none()
-    }
-
-    fn judge(&self, workload: &Workload, new: &NewPod, labels: &StringMap, outcome: &mut Outcome) {
-        let pod = new.when_enforcing();
-        let (settings, namespace) = (&self.settings, workload.manifest.namespace.as_str());
-        let mut evaluator = settings.evaluator(namespace, self.now);
-        let modes = settings.modes(labels);
-        let enforce =
-            Policy { version: self.version.unwrap_or(modes.enforce.version), ..modes.enforce };
-        let is_exempt = settings.exempts_namespace(namespace) || settings.exempts_pod(pod);
-        let mut refusal = match self.fixed {
-            _ if is_exempt => None,
-            Some(policy) => evaluator.refusal(pod, policy),
-            None => evaluator.enforce(pod, enforce),
-        };
-        outcome.allowed = refusal.is_none() || self.only_warns();
-
-        if let Some(builtin) = settings.builtin_refusal(labels, &new.submitted) {
-            let is_unrefused = outcome.allowed && self.fixed.is_none();
-            let overruled = settings.overruled_exceptions(namespace, labels, self.now);
-            if let Some(OverruledExceptions { problem, remedy, .. }) =
-                overruled.filter(|_| !evaluator.used().is_empty())
-            {
-                outcome.warnings.push(format!("{problem}; {remedy}"));
-                if is_unrefused {
-                    (outcome.allowed, refusal) = (false, Some(builtin));
-                }
-            } else if is_unrefused {
-                // Whether the plugin has the same exemptions cannot be told from here.
-                outcome.warnings.push(format!(
-                    "the namespace's enforce label makes the built-in plugin refuse this at \"{}\", \
-                     unless that is off or exempts it too",
-                    builtin.policy,
-                ));
-            }
-        }
-
-        if let Some(Refusal { policy, is_floor, violations, .. }) = &refusal {
-            outcome.policy = Some(policy.to_string());
-            outcome.floor = *is_floor;
-            let describe = |it| describe(it, evaluator.near_miss(pod, it), workload);
-            outcome.violations = violations.iter().map(describe).collect();
-        } else if !is_exempt
-            && self.fixed.is_none()
-            && let Some(warned) = evaluator.warning(pod, modes.warn)
-        {
-            let reasons: Vec<_> = warned.violations.iter().map(|it| it.wording().reason).collect();
-            outcome.warnings.push(format!(
-                "would violate \"{}\": {}",
-                warned.policy,
-                reasons.join(", ")
-            ));
-        }
-        outcome.exceptions = evaluator.used().iter().map(ToString::to_string).collect();
-        outcome.warnings.extend(evaluator.notices());
-    }
-
     /// What the verdicts had to assume.
     pub fn notes(&self, workloads: &[Workload], results: &[Outcome]) -> Vec<String> {
-        let by_namespace = workloads.iter().filter(|_| self.fixed.is_none());
+        let by_namespace = workloads.iter().filter(|_| self.standards.fixed.is_none());
         let namespaces: BTreeSet<_> =
             by_namespace.map(|workload| &workload.manifest.namespace).collect();
         let unknown = namespaces.into_iter().filter(|name| self.store.labels(name).is_none());
@@ -204,25 +179,34 @@ impl Checker {
                 "{kind} is judged as it is written, without the defaults that a cluster would add"
             )
         });
-        let of_settings = self.settings.warnings().map(|it| format!("pod-security: {it}"));
+        let of_settings =
+            self.standards.settings.warnings().map(|it| format!("pod-security: {it}"));
         unknown.map(note).chain(undefaulted).chain(of_settings).chain(self.chain.notes()).collect()
     }
 }
 
 fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
-    let Workload { kind, manifest: manifest @ Manifest { file, node, .. } } = workload;
-    let object = node.to_value();
+    let Workload { manifest: manifest @ Manifest { file, node, .. }, template, .. } = workload;
+    let Some(kind) = workload.kind else {
+        let pod = template.pod_in(node);
+        if !template.is_partial {
+            let faults = fields::custom_faults(&pod["spec"], &template.spec);
+            problems.extend(faults.iter().map(|fault| fault.locate(file, node)));
+        }
+        return Some(as_new(pod, manifest));
+    };
+    let mut object = node.to_value();
     let mut faults = fields::faults(&object, kind.template);
     let has_containers = |pod: &Value| pod["spec"]["containers"].get(0).is_some();
     let is_clean = faults.iter().all(|fault| fault.severity == Severity::Warning);
-    let pod =
-        crate::workload::pod(kind, object).filter(has_containers).map(|pod| as_new(pod, manifest));
+    let pod = template.take_pod(kind.name, &mut object).filter(has_containers);
     // A wrong type has been reported above, and may leave too little to judge.
+    let pod = pod.map(|pod| as_new(pod, manifest));
     let pod = pod.filter(|pod| is_clean || Pod::deserialize(pod).is_ok());
     if pod.is_none() && is_clean {
-        let path = kind.template.iter().chain(&["spec", "containers"]).map(|&key| key.to_owned());
+        let path = [&template.spec[..], &["containers".to_owned()]].concat();
         let (severity, problem) = (Severity::Error, "is required".to_owned());
-        faults.push(fields::Fault { path: path.collect(), severity, problem });
+        faults.push(fields::Fault { path, severity, problem });
     }
     problems.extend(faults.iter().map(|fault| fault.locate(file, node)));
     pod
@@ -255,44 +239,4 @@ fn outcome(manifest: &Manifest, admission: Admission, rest: Outcome) -> Outcome 
         outcome.refuse_by(endpoint, message);
     }
     outcome
-}
-
-fn describe(
-    violation: &checks::Violation,
-    near_miss: Option<String>,
-    workload: &Workload,
-) -> Violation {
-    let template = workload.manifest.node.nearest(workload.kind.template);
-    let lines: Vec<_> = violation.findings.iter().map(|it| line_of(it, template)).collect();
-    let mut remedy = violation.remedy();
-    if lines.contains(&None) {
-        remedy += " (for what was injected, in the injector's settings or by an exception)";
-    }
-    remedy.extend(near_miss.map(|it| format!("; {it}")));
-    let wording = violation.wording();
-    Violation {
-        check: violation.control().into(),
-        reason: wording.reason.into(),
-        detail: wording.detail,
-        line: lines.into_iter().flatten().next().unwrap_or(workload.manifest.node.line()),
-        remedy,
-    }
-}
-
-/// The line of the field, or of what should hold it. `None` for what a webhook added.
-fn line_of(finding: &Finding, template: &Node) -> Option<usize> {
-    let spec = template.get("spec")?;
-    let named = |lists: &[&str], name: &str| {
-        let mut items = lists.iter().filter_map(|list| spec.get(list)).flat_map(Node::items);
-        items.find(|item| item.get("name").and_then(Node::as_str).unwrap_or_default() == name)
-    };
-    let subject = match finding.subject {
-        Subject::Pod => spec,
-        Subject::Container(container) => {
-            named(&["initContainers", "containers", "ephemeralContainers"], &container.name)?
-        }
-        Subject::Volume(volume) => named(&["volumes"], &volume.name)?,
-        Subject::Annotation(key) => template.nearest(["metadata", "annotations", key]),
-    };
-    Some(subject.nearest(finding.field.split('.')).line())
 }

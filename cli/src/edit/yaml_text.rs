@@ -21,7 +21,7 @@ struct Node {
 /// Adds an entry to the map at `path`. `block` is that entry in block style, and `value` its content.
 pub fn insert(text: &str, path: &[&str], block: &str, value: &Value) -> Option<String> {
     let (root, newline) = (parse(text)?, line_ending(text));
-    let flow = one_line(&value.to_string());
+    let flow = one_line(&value.to_string()).into_owned();
     let flow_entry = flow.strip_prefix('{')?.strip_suffix('}')?;
     let lines = |indent: usize| -> String {
         block.lines().map(|line| format!("{newline}{:indent$}{line}", "")).collect()

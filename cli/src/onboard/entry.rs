@@ -70,7 +70,8 @@ impl Entry {
                 .section("podSecurity")
                 .map(|_| "  podSecurity: {warnOnly: true} # remove to enforce".to_owned()),
         ];
-        let text: String = lines.iter().flatten().map(|line| one_line(line) + "\n").collect();
+        let text: String =
+            lines.iter().flatten().map(|line| one_line(line).into_owned() + "\n").collect();
 
         let edited = Edit::Add(&text).apply(catalog, file, name)?;
         let cluster = edited.cluster(name)?;

@@ -6,7 +6,9 @@ use pod_security::policy::{Level, Policy};
 use shared::config::ClusterConfig;
 use shared::quote::Quoted;
 
-use super::survey::{Need, Obstacles, Survey};
+use super::namespace::{Need, Obstacles};
+use super::survey::Survey;
+use crate::output::one_line;
 
 /// An entry of `exceptions`, without its namespace and its reason.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +48,7 @@ pub fn render(survey: &Survey, level: Option<Level>) -> String {
     let mut lines = Vec::new();
     for (name, namespace) in &survey.namespaces {
         let Some((level, obstacles)) = namespace.goal(level) else { continue };
-        let policy = Policy { level, version: survey.version };
+        let policy = Policy { level, version: survey.judge.version };
         lines.push(format!(
             "# With these, {name} passes {policy}. Enforce it by a floor, not a label."
         ));
@@ -61,6 +63,9 @@ pub fn render(survey: &Survey, level: Option<Level>) -> String {
 fn namespace_lines(namespace: &str, obstacles: &Obstacles) -> Vec<String> {
     let (mut lines, mut owners) = (Vec::new(), BTreeMap::<_, Vec<&str>>::new());
     for (owner, blocker) in &obstacles.owners {
+        if blocker.is_debugging {
+            lines.push(format!("# Except the {}, which should end instead.", one_line(owner)));
+        }
         // In `images` it is a wildcard, so a pod's author could have any image excused.
         let (starred, needs): (Vec<_>, Vec<_>) =
             blocker.needs.iter().partition(|need| need.image.contains('*'));

@@ -2,16 +2,20 @@
 
 use std::io::{IsTerminal, Write, stderr};
 
+use crate::output::one_line;
+
 /// One line that counts up on a terminal, and a line now and then in a log.
 pub struct Progress<'a> {
     what: &'a str,
     read: usize,
     is_terminal: bool,
+    is_shown: bool,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(what: &'a str) -> Self {
-        Self { what, read: 0, is_terminal: stderr().is_terminal() }
+    /// Several clusters at once would write over each other's lines, so theirs are not shown.
+    pub fn new(what: &'a str, is_shown: bool) -> Self {
+        Self { what, read: 0, is_terminal: stderr().is_terminal(), is_shown }
     }
 
     pub fn step(&mut self) {
@@ -22,8 +26,10 @@ impl<'a> Progress<'a> {
     }
 
     fn show(&self, end: &str) {
-        // A scan is no worse for a progress line that cannot be written.
-        let _ = write!(stderr(), "{} read: {}{end}", self.what, self.read);
+        if self.is_shown {
+            // A scan is no worse for a progress line that cannot be written.
+            let _ = write!(stderr(), "{} read: {}{end}", one_line(self.what), self.read);
+        }
     }
 }
 

@@ -1,164 +1,238 @@
-//! A scan's result, by namespace.
+//! What a scan found in one cluster. These types are its JSON, so a field may be added and never changed.
 
-use pod_security::OverruledExceptions;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use anyhow::ensure;
 use pod_security::policy::{Level, Policy};
+use pod_security::{OverruledExceptions, PodSecurity};
 use serde::Serialize;
+use shared::exception::ExceptionEnd;
+use shared::{Instance, Webhook};
 
-use super::survey::{Blocker, Namespace, Survey};
-use crate::output::{BAD, CAUTION, GOOD, PLAIN, Page, STRONG, count};
+use super::enforcement::Enforcement;
+use super::image_scan;
+use super::judge::Judge;
+use super::namespace::{Blocker, Namespace, Relief};
+use super::stored::StoredObjects;
+use crate::output::count;
+
+#[derive(Default, Serialize)]
+pub struct ClusterReport {
+    /// Its name in the configuration.
+    pub name: String,
+    /// Whether everything was read.
+    pub complete: bool,
+    /// Why nothing was scanned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub namespaces: Vec<Row>,
+    /// The kinds and objects that could not be read, each with why.
+    pub unread: Vec<String>,
+    pub notes: Vec<String>,
+    /// By their end, the earliest first.
+    pub exceptions: Vec<ExceptionRow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objects: Option<StoredObjects>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub images: Option<Vec<image_scan::Row>>,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Row<'a> {
-    name: &'a str,
-    pods: usize,
-    enforced: String,
+pub struct Row {
+    pub name: String,
+    pub pods: usize,
+    pub enforced: String,
     /// `label`, `default`, `floor` or `exemption`.
-    enforced_by: &'static str,
-    fails_enforced: bool,
+    pub enforced_by: &'static str,
+    pub enforcement: Enforcement,
+    pub fails_enforced: bool,
     /// Whether Ravelin only warns of what fails `enforced`.
-    warn_only: bool,
+    pub warn_only: bool,
     /// Whether, despite `warn_only`, something fails the label that the built-in plugin enforces.
-    fails_builtin: bool,
-    passes: &'static str,
+    pub fails_builtin: bool,
+    /// Whether a debugging container fails `enforced`.
+    pub fails_by_debugging: bool,
+    /// `None` for an exempt namespace, which is not judged.
+    pub passes: Option<&'static str>,
+    /// Whether everything was read. If not, the namespace may pass less than `passes`.
+    pub complete: bool,
+    pub passes_only_by: Vec<RelievedOwner>,
+    /// The owners that have a partial pod template.
+    pub judged_in_part: Vec<String>,
     /// The level that `blockers` stand in the way of.
-    next: Option<&'static str>,
-    blockers: Vec<Owner<'a>>,
+    pub next: Option<&'static str>,
+    pub blockers: Vec<Owner>,
     #[serde(rename = "voidExceptions")]
-    overruled_exceptions: Option<Overruled>,
+    pub overruled_exceptions: Option<Overruled>,
 }
 
 #[derive(Serialize)]
-struct Owner<'a> {
-    owner: &'a str,
-    pods: usize,
+pub struct Owner {
+    pub owner: String,
+    pub pods: usize,
     #[serde(serialize_with = "texts")]
-    violations: &'a [std::rc::Rc<str>],
+    pub violations: Vec<Rc<str>>,
+    pub checks: BTreeSet<&'static str>,
 }
 
-fn texts<S: serde::Serializer>(texts: &[std::rc::Rc<str>], out: S) -> Result<S::Ok, S::Error> {
+#[derive(Serialize)]
+pub struct RelievedOwner {
+    pub owner: String,
+    #[serde(flatten)]
+    pub relief: Relief,
+}
+
+#[derive(Serialize)]
+pub struct Overruled {
+    pub problem: String,
+    pub remedy: String,
+}
+
+#[derive(Serialize)]
+pub struct ExceptionRow {
+    /// As `section.exceptions[INDEX] (EXCUSED: REASON)`.
+    pub exception: String,
+    pub expires: Option<String>,
+    pub expired: bool,
+    /// How many workloads it excuses something of. Only those of Pod Security are counted.
+    pub workloads: Option<usize>,
+}
+
+fn texts<S: serde::Serializer>(texts: &[Rc<str>], out: S) -> Result<S::Ok, S::Error> {
     out.collect_seq(texts.iter().map(|text| &**text))
 }
 
-#[derive(Serialize)]
-struct Overruled {
-    problem: String,
-    remedy: String,
-}
-
-impl Row<'_> {
-    pub fn is_at_risk(&self) -> bool {
-        self.fails_enforced || self.fails_builtin || self.overruled_exceptions.is_some()
+impl ClusterReport {
+    /// The first reason for which the scan of this cluster does not exit 0.
+    pub fn conclusion(&self) -> anyhow::Result<()> {
+        if let Some(error) = &self.error {
+            anyhow::bail!("nothing was scanned: {error}");
+        }
+        self.ensure_complete()?;
+        let at_risk: Vec<_> = self.namespaces.iter().filter(|row| row.is_at_risk()).collect();
+        let only_warns = at_risk.iter().any(|row| row.warn_only);
+        ensure!(
+            at_risk.is_empty(),
+            "{} with void exceptions, or with workloads that fail {}",
+            count(at_risk.len(), "namespace"),
+            if only_warns { "their level" } else { "the level in force" },
+        );
+        let failing = self.objects.as_ref().map_or(0, StoredObjects::failing);
+        ensure!(failing == 0, "{} would be refused if created again", count(failing, "object"));
+        let refused = self.images.iter().flatten().filter(|row| row.is_refused()).count();
+        ensure!(refused == 0, "{} would be refused", count(refused, "image"));
+        Ok(())
     }
 
-    /// The level, and where it comes from.
-    fn in_force(&self) -> String {
-        let mode =
-            if self.warn_only && self.enforced_by != "exemption" { ", warnOnly" } else { "" };
-        format!("{} ({}{mode})", self.enforced, self.enforced_by)
+    pub fn ensure_complete(&self) -> anyhow::Result<()> {
+        if let Some((first, others)) = self.unread.split_first() {
+            let more = (!others.is_empty()).then(|| format!(" (and {} more)", others.len()));
+            anyhow::bail!("the scan is incomplete: {first}{}", more.unwrap_or_default());
+        }
+        image_scan::ensure_looked_up(self.images.as_deref().unwrap_or_default())
     }
 }
 
-pub fn rows<'a>(survey: &'a Survey, level: Option<Level>) -> Vec<Row<'a>> {
-    let row = |(name, namespace): (&'a String, &'a Namespace)| {
-        let (enforced, enforced_by) = in_force(survey, name, namespace);
-        let goal = namespace.goal(level);
-        let owners = goal.into_iter().flat_map(|(_, obstacles)| &obstacles.owners);
-        let overruled = survey.settings.overruled_exceptions(name, &namespace.labels, survey.now);
-        Row {
-            name,
+impl Row {
+    /// `has_all_kinds` tells whether every kind that may hold pods could be listed.
+    pub fn new(
+        judge: &Judge,
+        name: &str,
+        namespace: &Namespace,
+        level: Option<Level>,
+        has_all_kinds: bool,
+    ) -> Self {
+        let (settings, passes, goal) = (&judge.settings, namespace.passes(), namespace.goal(level));
+        let (enforced, enforced_by) = in_force(judge, name, namespace);
+        let blocker =
+            |(owner, Blocker { pods, violations, checks, .. }): (&Rc<str>, &Blocker)| Owner {
+                owner: owner.to_string(),
+                pods: *pods,
+                violations: violations.clone(),
+                checks: checks.clone(),
+            };
+        let relieved = |(owner, relief): (&Rc<str>, &Relief)| RelievedOwner {
+            owner: owner.to_string(),
+            relief: relief.clone(),
+        };
+        let overruled = settings.overruled_exceptions(name, &namespace.labels, judge.now);
+        let is_exempt = settings.exempts_namespace(name);
+        Self {
+            name: name.to_owned(),
             pods: namespace.pods,
             enforced: enforced.to_string(),
             enforced_by,
+            enforcement: namespace.enforcement,
             fails_enforced: namespace.fails_today,
-            warn_only: survey.settings.only_warns(),
+            warn_only: settings.only_warns() && namespace.enforcement != Enforcement::LeftOut,
             fails_builtin: namespace.fails_builtin,
-            passes: namespace.passes().as_str(),
-            next: goal.map(|(level, _)| level.as_str()),
-            blockers: owners
-                .map(|(owner, Blocker { pods, violations, .. })| Owner {
-                    owner,
-                    pods: *pods,
-                    violations,
-                })
+            fails_by_debugging: namespace.fails_by_debugging,
+            passes: (!is_exempt).then(|| passes.as_str()),
+            complete: has_all_kinds && namespace.unread.is_empty(),
+            passes_only_by: namespace
+                .reliefs
+                .get(&passes)
+                .into_iter()
+                .flatten()
+                .map(relieved)
                 .collect(),
+            judged_in_part: namespace.judged_in_part.iter().map(ToString::to_string).collect(),
+            next: goal.map(|(level, _)| level.as_str()),
+            blockers: goal.into_iter().flat_map(|(_, it)| &it.owners).map(blocker).collect(),
             overruled_exceptions: overruled
                 .map(|OverruledExceptions { problem, remedy, .. }| Overruled { problem, remedy }),
         }
-    };
-    survey.namespaces.iter().map(row).collect()
+    }
+
+    pub fn is_at_risk(&self) -> bool {
+        self.fails_enforced
+            || self.fails_builtin
+            || self.fails_by_debugging
+            || self.overruled_exceptions.is_some()
+    }
 }
 
-fn in_force(survey: &Survey, name: &str, namespace: &Namespace) -> (Policy, &'static str) {
-    if survey.settings.exempts_namespace(name) {
+fn in_force(judge: &Judge, name: &str, namespace: &Namespace) -> (Policy, &'static str) {
+    let settings = &judge.settings;
+    if settings.exempts_namespace(name) {
         return (Policy::default(), "exemption");
     }
     let has_label = namespace.labels.contains_key("pod-security.kubernetes.io/enforce");
-    let own = survey.settings.modes(&namespace.labels).enforce;
-    let own = (own, if has_label { "label" } else { "default" });
-    let floors = survey.settings.floors(name).map(|floor| (floor, "floor"));
+    let own =
+        (settings.modes(&namespace.labels).enforce, if has_label { "label" } else { "default" });
+    if namespace.enforcement == Enforcement::LeftOut {
+        return if has_label { own } else { (Policy::default(), "default") };
+    }
+    let floors = settings.floors(name).map(|floor| (floor, "floor"));
     floors.fold(own, |strictest, it| if it.0.level >= strictest.0.level { it } else { strictest })
 }
 
-/// How many owners of one namespace are shown. The JSON has them all.
-const MAX_OWNERS: usize = 50;
-
-pub fn text(rows: &[Row]) -> String {
-    let mut page = Page::new();
-    let width = rows.iter().map(|row| row.name.len()).fold("NAMESPACE".len(), usize::max);
-    let level_width = rows.iter().map(|row| row.in_force().len()).fold(30, usize::max);
-    let columns = |name: &str, pods: &str, enforced: &str| {
-        format!("{name:width$}  {pods:>5}  {enforced:level_width$}  ")
-    };
-    page.line(&[(STRONG, &columns("NAMESPACE", "PODS", "IN FORCE")), (STRONG, "PASSES")]);
-    for row in rows {
-        let passes = match row.enforced_by {
-            "exemption" => (PLAIN, "-"),
-            _ if row.fails_enforced => (BAD, row.passes),
-            _ if row.passes == Level::Restricted.as_str() => (GOOD, row.passes),
-            _ => (CAUTION, row.passes),
+impl ExceptionRow {
+    /// Every exception of Pod Security, and those of other sections that have an end.
+    pub fn all(judge: &Judge, instances: &[Instance]) -> Vec<Self> {
+        let row = |exception, end: Option<&ExceptionEnd>, workloads| Self {
+            exception,
+            expires: end.map(|end| end.date().to_owned()),
+            expired: end.is_some_and(|end| end.has_passed(judge.now)),
+            workloads,
         };
-        page.line(&[(PLAIN, &columns(row.name, &row.pods.to_string(), &row.in_force())), passes]);
-    }
-    for row in rows.iter().filter(|row| row.next.is_some() || row.is_at_risk()) {
-        page.line(&[]);
-        details(&mut page, row);
-    }
-    page.text
-}
-
-fn details(page: &mut Page, row: &Row) {
-    let goal = row.next.map(|level| format!(" is kept from {level} by")).unwrap_or_default();
-    page.line(&[(STRONG, row.name), (PLAIN, &goal)]);
-    for Owner { owner, pods, violations } in row.blockers.iter().take(MAX_OWNERS) {
-        page.line(&[
-            (STRONG, &format!("  {owner}")),
-            (PLAIN, &format!(" ({})", count(*pods, "pod"))),
-        ]);
-        for violation in *violations {
-            page.line(&[(PLAIN, "    "), (PLAIN, violation)]);
+        let own = judge.settings.exceptions().iter().map(|it| {
+            let users = judge.exception_users.get(&it.index()).map_or(0, BTreeSet::len);
+            row(format!("{}.{it}", PodSecurity::SECTION), it.end().as_ref(), Some(users))
+        });
+        let mut rows = Vec::from_iter(own);
+        // The endpoints of one section have the same exceptions.
+        let mut sections = BTreeSet::from([PodSecurity::SECTION]);
+        for Instance { endpoint, description, .. } in instances {
+            let (section, ends) = (endpoint.section.name, description.exception_ends());
+            if !ends.is_empty() && sections.insert(section) {
+                let named = |end: &ExceptionEnd| format!("{section}.{}", end.exception());
+                rows.extend(ends.iter().map(|end| row(named(end), Some(end), None)));
+            }
         }
-    }
-    if let Some(more @ 1..) = row.blockers.len().checked_sub(MAX_OWNERS) {
-        page.line(&[(PLAIN, &format!("  and {more} more, which --output json lists"))]);
-    }
-    if row.fails_enforced {
-        let problem = if row.warn_only {
-            "some workloads fail the level, so their next pods would be refused without warnOnly"
-        } else {
-            "some workloads fail the level in force, so their next pods are refused"
-        };
-        page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
-    }
-    if row.fails_builtin {
-        let problem = "some workloads, as written, fail the namespace's enforce label, which the \
-                       built-in plugin enforces despite warnOnly";
-        let remedy = "change those workloads, or replace the label by a floor";
-        page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
-        page.line(&[(GOOD, "  remedy   "), (PLAIN, remedy)]);
-    }
-    if let Some(Overruled { problem, remedy }) = &row.overruled_exceptions {
-        page.line(&[(BAD, "  problem  "), (PLAIN, problem)]);
-        page.line(&[(GOOD, "  remedy   "), (PLAIN, remedy)]);
+        rows.sort_by_cached_key(|row| (row.expires.is_none(), row.expires.clone()));
+        rows
     }
 }

@@ -29,7 +29,7 @@ impl Wanted<'_> {
 }
 
 /// The path under which an API version's resources are.
-fn root(api_version: &str) -> String {
+pub fn root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
@@ -37,6 +37,11 @@ fn root(api_version: &str) -> String {
 pub fn collection(api_version: &str, plural: &str, namespace: Option<&str>) -> String {
     let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
     format!("{}/{scope}{plural}", root(api_version))
+}
+
+/// Whether a resource has objects that someone created, and is no mere view or subresource.
+pub fn is_stored(resource: &APIResource) -> bool {
+    ["create", "list"].iter().all(|verb| resource.verbs.iter().any(|it| it == verb))
 }
 
 /// What to list for `instances`, and the API versions whose resources could not be learnt.
@@ -69,9 +74,6 @@ pub async fn wanted<'a>(
         let list = paging::one::<APIResourceList>(client, &root(&api_version), &what).await;
         let resources =
             list.map_err(|error| unread.push(error)).into_iter().flat_map(|list| list.resources);
-        let is_stored = |it: &APIResource| {
-            ["create", "list"].iter().all(|verb| it.verbs.iter().any(|it| it == verb))
-        };
         for resource in resources.filter(is_stored) {
             let mut wanted =
                 Wanted { api_version: api_version.clone(), resource, entries: Vec::new() };

@@ -6,9 +6,11 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use shared::Instance;
 use shared::cluster::{Call, Cluster, ClusterError, Resource};
 
+use super::object::{self, Identity};
 use super::progress::Progress;
 use super::resources::{self, Wanted};
 use super::survey::Survey;
@@ -24,8 +26,8 @@ pub struct StoredObjects {
     findings: BTreeSet<Entry>,
     /// For how many objects each reason held.
     not_judged: BTreeMap<String, usize>,
-    /// The collections that could not be listed.
-    unread: Vec<String>,
+    /// The collections and objects that could not be read.
+    pub unread: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -68,11 +70,8 @@ impl Cluster for Namespaces {
 impl Namespaces {
     async fn read(client: &kube::Client, only: Option<&str>) -> Result<Self, Unreadable> {
         let mut all = HashMap::new();
-        paging::each_namespace(client, only, |namespace: Value| {
-            all.insert(
-                text(&namespace["metadata"]["name"]).to_owned(),
-                namespace.to_string().into(),
-            );
+        paging::each_namespace(client, only, |namespace: Box<RawValue>| {
+            all.insert(Identity::of(namespace.get()).name, namespace.get().to_owned().into());
             Ok(())
         })
         .await?;
@@ -85,7 +84,8 @@ impl StoredObjects {
         client: &kube::Client,
         instances: &[Instance],
         only: Option<&str>,
-        survey: &Survey<'_>,
+        survey: &Survey,
+        shows_progress: bool,
     ) -> Result<Self, Unreadable> {
         let namespaces = Namespaces::read(client, only).await?;
         let (all, unread) = resources::wanted(client, instances).await?;
@@ -94,18 +94,24 @@ impl StoredObjects {
         for wanted in all.iter().filter(|it| it.resource.namespaced || only.is_none()) {
             let path = resources::collection(&wanted.api_version, &wanted.resource.name, only);
             let (mut pages, mut progress) =
-                (Pages::new(client, &path), Progress::new(&wanted.resource.name));
+                (Pages::new(client, &path), Progress::new(&wanted.resource.name, shows_progress));
             let is_namespaces = path == NAMESPACES;
-            while let Some(page) = pages.next::<Value>().await.transpose() {
+            while let Some(page) = pages.next::<Box<RawValue>>().await.transpose() {
                 let page = page.map_err(|cause| {
                     found.unread.push(Unreadable::new(&wanted.resource.name, cause).to_string())
                 });
-                for object in page.into_iter().flat_map(|page| page.into_items()).filter(is_in_use)
-                {
+                for json in page.into_iter().flat_map(|page| page.into_items()) {
                     progress.step();
+                    let kind = &wanted.resource.kind;
+                    let object = serde_json::from_str(json.get()).map_err(|cause| {
+                        found.unread.push(Identity::of(json.get()).unread(kind, cause));
+                    });
+                    let Some(object) = object.ok().filter(|it| is_in_use(kind, it)) else {
+                        continue;
+                    };
                     let key = if is_namespaces { "name" } else { "namespace" };
                     let namespace = text(&object["metadata"][key]).to_owned();
-                    let owner = survey.owner_of(&wanted.resource.kind, &object);
+                    let owner = survey.owner_of(kind, &object);
                     found.add(
                         &namespace,
                         &owner,
@@ -173,7 +179,6 @@ impl StoredObjects {
                 (PLAIN, &format!("{}, by {why}", count(*objects, "object"))),
             ]);
         }
-        self.unread.iter().for_each(|why| page.line(&[(CAUTION, "not judged: "), (PLAIN, why)]));
         self.notes.iter().for_each(|note| page.line(&[(FAINT, "note: "), (PLAIN, note)]));
         let (judged, failing) = (count(self.judged, "stored object"), self.failing());
         let summary = format!("{judged} judged as if created again: {failing} would be refused");
@@ -199,13 +204,11 @@ async fn ask(
     findings
 }
 
-/// A pod that has ended, and a Deployment's earlier ReplicaSet, are only history.
-fn is_in_use(object: &Value) -> bool {
-    let has_ended = object["spec"]["containers"].is_array()
-        && matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
-    let is_earlier = object["spec"]["replicas"] == 0
-        && object["metadata"]["ownerReferences"][0]["kind"] == "Deployment";
-    object.is_object() && !has_ended && !is_earlier
+/// A pod or Job that has ended, and an earlier ReplicaSet, are only history.
+fn is_in_use(kind: &str, object: &Value) -> bool {
+    object.is_object()
+        && !object::has_finished(kind, &object["status"])
+        && !object::is_earlier_revision(kind, object)
 }
 
 fn text(value: &Value) -> &str {

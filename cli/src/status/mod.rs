@@ -68,10 +68,10 @@ pub async fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Res
             Err(error) => return Err(error),
         });
     }
-    output::raw(&match args.output {
-        Format::Text => text::render(&reports, args.scope.all),
-        Format::Json => output::json(&serde_json::json!({"clusters": reports})),
-    })?;
+    match args.output {
+        Format::Text => output::raw(&text::render(&reports, args.scope.all))?,
+        Format::Json => output::json(&serde_json::json!({"clusters": reports}))?,
+    }
 
     let count = |level| reports.iter().map(|report| report.count(level)).sum();
     let (problems, skipped) = (count(Level::Problem), count(Level::Skipped));

@@ -36,6 +36,17 @@ pub struct Refusal<'p> {
     pub violations: Vec<Violation<'p>>,
 }
 
+impl Refusal<'_> {
+    /// The refusal for only some of its findings. `None` if none is left.
+    pub fn retain(mut self, is_kept: impl Fn(&Finding) -> bool) -> Option<Self> {
+        self.violations.retain_mut(|violation| {
+            violation.findings.retain(&is_kept);
+            !violation.findings.is_empty()
+        });
+        (!self.violations.is_empty()).then_some(self)
+    }
+}
+
 impl Settings {
     /// An evaluator of the pods in `namespace`. The caller looks at exemptions first.
     pub fn evaluator<'a>(&'a self, namespace: &'a str, now: SystemTime) -> Evaluator<'a> {

@@ -221,6 +221,11 @@ impl Settings {
         })
     }
 
+    /// The exceptions, in the order of the file.
+    pub fn exceptions(&self) -> &[Exception<ExcusedChecks>] {
+        &self.exceptions
+    }
+
     /// Whether any exception is configured.
     pub fn has_exceptions(&self) -> bool {
         !self.exceptions.is_empty()

@@ -11,6 +11,7 @@
 mod apply;
 mod callers;
 mod change;
+mod coverage;
 mod drift;
 mod error;
 mod latest;
@@ -34,6 +35,7 @@ mod unregister;
 
 pub use callers::{Caller, callers};
 pub use change::{Change, Event};
+pub use coverage::{Coverage, coverage};
 pub use error::{CallError, Error};
 pub use plan::Plan;
 pub use probe::{PROBE_NAMESPACE, Passed};

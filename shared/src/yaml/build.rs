@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag, options};
@@ -22,7 +23,7 @@ const MAX_KEY_LENGTH: usize = 64 << 10;
 pub(super) fn documents(
     text: &str,
     lines_before: usize,
-    copies_left: &mut usize,
+    copies_left: &AtomicUsize,
     found: &mut Vec<Document>,
 ) -> Result<(), Error> {
     // Directives stand before the `---` that this part was cut at.
@@ -55,7 +56,7 @@ pub(super) fn documents(
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
-    copies_left: &'a mut usize,
+    copies_left: &'a AtomicUsize,
     anchors: HashMap<usize, Built>,
     duplicates: Vec<(usize, String)>,
 }
@@ -126,7 +127,8 @@ impl<'a> Builder<'a> {
         let original = self.anchors.get(&anchor);
         let mut copy =
             original.ok_or_else(|| Error::new(line, "an anchor contains itself"))?.clone();
-        *self.copies_left = self.copies_left.checked_sub(copy.extent.values).ok_or_else(|| {
+        let spend = |left: usize| left.checked_sub(copy.extent.values);
+        self.copies_left.fetch_update(Relaxed, Relaxed, spend).map_err(|_| {
             Error::new(line, format!("aliases expand to more than {MAX_COPIES} values"))
         })?;
         copy.node.line = line;

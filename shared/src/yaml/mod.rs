@@ -13,6 +13,8 @@ mod node;
 mod scalar;
 
 use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use serde::de::IgnoredAny;
 
@@ -23,16 +25,37 @@ pub use node::{Document, Node};
 
 /// The documents of a file. One that cannot be read does not hide those after it.
 pub fn documents(text: &str) -> impl Iterator<Item = Result<Document, Error>> {
-    let (mut lines_before, mut copies_left) = (0, MAX_COPIES);
-    yaml_parts(text).into_iter().flat_map(json_parts).flat_map(move |part| {
-        let mut documents = Vec::new();
-        let outcome = unambiguous(part, lines_before).and_then(|yaml| {
-            build::documents(&yaml, lines_before, &mut copies_left, &mut documents)
-        });
-        let error = outcome.err().map(|error| blame_template(error, part, lines_before));
-        lines_before += part.bytes().filter(|&byte| byte == b'\n').count();
-        documents.into_iter().map(Ok).chain(error.map(Err))
+    parts(text).flat_map(|part| part.documents())
+}
+
+/// A piece of a file that can be parsed by itself, and so on any thread.
+#[derive(Debug)]
+pub struct Part<'a> {
+    text: &'a str,
+    lines_before: usize,
+    /// How many values the aliases of the whole file may still copy.
+    copies_left: Arc<AtomicUsize>,
+}
+
+/// Cuts a file between its documents.
+pub fn parts(text: &str) -> impl Iterator<Item = Part<'_>> {
+    let (mut lines, copies_left) = (0, Arc::new(AtomicUsize::new(MAX_COPIES)));
+    yaml_parts(text).into_iter().flat_map(json_parts).map(move |text| {
+        let lines_before = lines;
+        lines += text.bytes().filter(|&byte| byte == b'\n').count();
+        Part { text, lines_before, copies_left: Arc::clone(&copies_left) }
     })
+}
+
+impl Part<'_> {
+    /// Its documents, up to the first that cannot be read.
+    pub fn documents(&self) -> Vec<Result<Document, Error>> {
+        let (Self { text, lines_before, copies_left }, mut documents) = (self, Vec::new());
+        let outcome = unambiguous(text, *lines_before)
+            .and_then(|yaml| build::documents(&yaml, *lines_before, copies_left, &mut documents));
+        let error = outcome.err().map(|error| blame_template(error, text, *lines_before));
+        documents.into_iter().map(Ok).chain(error.map(Err)).collect()
+    }
 }
 
 /// Cuts at each `---` before any parsing, as kubectl does, so no anchor outlives its document.

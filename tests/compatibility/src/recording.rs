@@ -7,12 +7,16 @@ use harness::http::Response;
 use harness::scratch;
 use serde_json::{Value, json};
 
+/// What `recorded/<name>.json` holds.
+pub fn recording(name: &str) -> Value {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("recorded/{name}.json"));
+    serde_json::from_str(&scratch::read(&file)).expect("a recording is JSON")
+}
+
 /// Asserts that `observed` is `recorded/<name>.json`, but for new keys in its maps.
 #[track_caller]
 pub fn assert_as_recorded(name: &str, observed: &Value) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("recorded/{name}.json"));
-    let recorded = serde_json::from_str(&scratch::read(&file)).expect("a recording is JSON");
-    let differences = differences(name, &recorded, observed);
+    let differences = differences(name, &recording(name), observed);
     if !differences.is_empty() {
         let executable = std::env::current_exe().expect("the executable has a path");
         let copy = executable.with_file_name(format!("observed-{name}.json"));

@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::check::files::STDIN;
+use crate::check::helm_sources::HelmSources;
 use crate::findings::Findings;
+use crate::output::count;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -14,6 +18,24 @@ pub struct Report {
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
     pub skipped: BTreeMap<String, usize>,
+    #[serde(skip)]
+    pub helm_sources: HelmSources,
+    /// The least that counts as a failure.
+    #[serde(skip)]
+    pub fail_on: Gravity,
+}
+
+/// What can be wrong with an object, the worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Gravity {
+    /// A cluster would refuse an object
+    Refusal,
+    /// Only warnOnly lets an object in
+    WouldBeRefusal,
+    /// A check could not be made offline
+    NotJudged,
+    /// There is any warning, about an object or about the input
+    Warning,
 }
 
 /// The verdict on one object.
@@ -28,6 +50,9 @@ pub struct Outcome {
     pub is_workload: bool,
     pub namespace: String,
     pub name: String,
+    /// Where a custom resource holds the pod's spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<String>,
     #[serde(skip)]
     pub allowed: bool,
     /// An allowed workload has some only under `warnOnly`.
@@ -39,6 +64,17 @@ pub struct Outcome {
     pub floor: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exceptions: Vec<String>,
+    /// Whether it would be refused without those.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_exception: bool,
+    /// Whether it would be refused without `pod-security-fix`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_fix: bool,
+    /// Whether an exemption keeps Pod Security from judging it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exempt: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warned: Option<Warned>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -48,9 +84,8 @@ pub struct Outcome {
     pub not_judged: Vec<String>,
     #[serde(skip)]
     pub is_undefaulted: bool,
-    /// Whether some of the violations are not of `policy`.
     #[serde(skip)]
-    pub has_other_violations: bool,
+    pub time: Duration,
     /// Whether something is in `not_judged` although `--online` asked for it.
     #[serde(skip)]
     pub has_failed_lookup: bool,
@@ -63,6 +98,24 @@ pub struct Violation {
     pub detail: String,
     pub line: usize,
     pub remedy: String,
+    /// Whether the check is one of the Pod Security Standards.
+    #[serde(skip)]
+    pub is_of_standards: bool,
+}
+
+/// What a pod that is allowed violates at its namespace's `warn` level.
+#[derive(Serialize)]
+pub struct Warned {
+    pub policy: String,
+    pub violations: Vec<Violation>,
+}
+
+impl Warned {
+    /// The line that stands for it among the warnings.
+    pub fn summary(&self) -> String {
+        let reasons: Vec<_> = self.violations.iter().map(|it| &*it.reason).collect();
+        format!("would violate \"{}\": {}", self.policy, reasons.join(", "))
+    }
 }
 
 /// Something wrong with the input itself.
@@ -96,8 +149,32 @@ fn with_verdicts<S: serde::Serializer>(results: &[Outcome], out: S) -> Result<S:
 }
 
 impl Report {
-    pub fn refused(&self) -> usize {
-        self.results.iter().filter(|outcome| !outcome.allowed).count()
+    /// For how many results this is the worst.
+    pub fn count(&self, gravity: Gravity) -> usize {
+        self.results.iter().filter(|outcome| outcome.gravity() == Some(gravity)).count()
+    }
+
+    pub(super) fn fails(&self, outcome: &Outcome) -> bool {
+        outcome.gravity().is_some_and(|gravity| gravity <= self.fail_on)
+    }
+
+    /// The errors in the input, and its warnings if those count as failures.
+    pub fn failing_problems(&self) -> impl Iterator<Item = &Problem> {
+        let fails =
+            |it: &&Problem| it.severity == Severity::Error || self.fail_on == Gravity::Warning;
+        self.problems.iter().filter(fails)
+    }
+
+    /// The chart's file from which a line of standard input was rendered.
+    pub(super) fn source(&self, file: &str, line: usize) -> Option<&str> {
+        self.helm_sources.at(line).filter(|_| file == STDIN)
+    }
+
+    /// Names the objects that nothing judged.
+    pub(super) fn skipped_summary(&self) -> Option<String> {
+        let kinds: Vec<_> = self.skipped.iter().map(|(kind, n)| format!("{n} {kind}")).collect();
+        let others = count(self.skipped.values().sum(), "other object");
+        (!kinds.is_empty()).then(|| format!("{others} skipped ({})", kinds.join(", ")))
     }
 
     /// What to call the results when they are counted.
@@ -121,6 +198,7 @@ impl Outcome {
             detail: message,
             line: self.line,
             remedy: format!("change the {noun}, or the objects that {endpoint} reads"),
+            is_of_standards: false,
         });
     }
 
@@ -128,18 +206,44 @@ impl Outcome {
     pub fn add(&mut self, findings: Findings) {
         for refusal in findings.refusals {
             self.allowed &= refusal.only_warns;
-            self.has_other_violations = true;
             self.violations.push(Violation {
                 check: refusal.check().into(),
                 reason: refusal.rule.into(),
                 detail: refusal.message,
                 line: self.line,
                 remedy: refusal.remedy,
+                is_of_standards: false,
             });
         }
-        self.not_judged = findings.not_judged;
+        self.not_judged.extend(findings.not_judged);
+        self.needs_exception |= !findings.exceptions.is_empty();
         self.warnings.extend(findings.warnings);
         self.exceptions.extend(findings.exceptions);
+    }
+
+    /// The worst that is wrong with it.
+    pub(super) fn gravity(&self) -> Option<Gravity> {
+        let all = [
+            (Gravity::Refusal, !self.allowed),
+            (Gravity::WouldBeRefusal, !self.violations.is_empty()),
+            (Gravity::NotJudged, !self.not_judged.is_empty() || !self.not_run.is_empty()),
+            (Gravity::Warning, !self.warnings.is_empty()),
+        ];
+        all.into_iter().find_map(|(gravity, holds)| holds.then_some(gravity))
+    }
+
+    /// Why an object without violations passes, where that is not its own merit. Each comes with
+    /// its rule in SARIF.
+    pub(super) fn reliefs(&self) -> Vec<(&'static str, String)> {
+        let mut reliefs = Vec::new();
+        if self.violations.is_empty() {
+            let exceptions = self.exceptions.iter().filter(|_| self.needs_exception);
+            reliefs.extend(exceptions.map(|it| ("exception", format!("passes only by {it}"))));
+            reliefs
+                .extend(self.needs_fix.then(|| ("fix", "passes only by pod-security-fix".into())));
+        }
+        reliefs.extend(self.exempt.then(|| ("exemption", "is exempt from Pod Security".into())));
+        reliefs
     }
 
     /// Whether nothing refuses it, and something could not be asked.
@@ -149,13 +253,15 @@ impl Outcome {
 
     pub(super) fn title(&self) -> String {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
-        format!("{} {}{separator}{}", self.kind, self.namespace, self.name)
+        let template = self.template.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        format!("{} {}{separator}{}{template}", self.kind, self.namespace, self.name)
     }
 
     pub(super) fn verdict(&self) -> String {
         let verb = if self.allowed { "would be refused without warnOnly" } else { "is refused" };
         let floor = if self.floor { "the floor " } else { "" };
-        let others = if self.has_other_violations { ", among others" } else { "" };
+        let has_others = self.violations.iter().any(|it| !it.is_of_standards);
+        let others = if has_others { ", among others" } else { "" };
         self.policy
             .as_ref()
             .map_or(verb.to_owned(), |policy| format!("{verb} by {floor}{policy}{others}"))

@@ -1,56 +1,99 @@
 //! The report as JUnit XML: a test case for each workload, and for each error in the input.
 
-use super::findings::{Outcome, Report, Severity};
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use super::findings::{Gravity, Outcome, Report, Severity};
 use crate::output::one_line;
 
-pub fn render(report: &Report) -> String {
-    let (failures, errors) = (report.refused(), report.errors().count());
-    let tests = report.results.len() + errors;
-    let counts =
-        format!(r#"name="ravelin" tests="{tests}" failures="{failures}" errors="{errors}""#);
-    let mut lines = vec![
-        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
-        format!("<testsuites {counts}>"),
-        format!("  <testsuite {counts}>"),
-    ];
-    lines.extend(report.results.iter().map(workload));
-    lines.extend(report.errors().map(|problem| {
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (failing, passing): (Vec<_>, Vec<_>) =
+        report.results.iter().partition(|it| report.fails(it));
+    let (failures, errors) = (failing.len(), report.failing_problems().count());
+    let skipped = passing.into_iter().filter(|it| is_skipped(it)).count();
+    let time: Duration = report.results.iter().map(|it| it.time).sum();
+    let counts = format!(
+        r#"name="ravelin" tests="{}" failures="{failures}" errors="{errors}" skipped="{skipped}" time="{:.3}""#,
+        report.results.len() + errors,
+        time.as_secs_f64(),
+    );
+    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    writeln!(out, "<testsuites {counts}>\n  <testsuite {counts}>")?;
+
+    let mut cases = Cases { out, uses: HashMap::new() };
+    for outcome in &report.results {
+        let file = report.source(&outcome.file, outcome.line).unwrap_or(&outcome.file);
+        cases.write(
+            file,
+            &outcome.title(),
+            outcome.time,
+            &content(outcome, report.fails(outcome)),
+        )?;
+    }
+    for problem in report.failing_problems() {
         let error = format!(r#"<error type="input" message="{}"/>"#, escape(&problem.message));
-        case(&problem.file, &problem.place(), &error)
-    }));
+        cases.write(&problem.file, &problem.place(), Duration::ZERO, &error)?;
+    }
     let warnings = report.problems.iter().filter(|problem| problem.severity == Severity::Warning);
     let warnings = warnings.map(|problem| format!("{}: {}", problem.place(), problem.message));
-    lines.push(format!("    {}", system_out(warnings.chain(report.notes.iter().cloned()))));
-    lines.push("  </testsuite>\n</testsuites>\n".to_owned());
-    lines.join("\n")
+    let notes = warnings.chain(report.notes.iter().cloned()).chain(report.skipped_summary());
+    writeln!(out, "    {}\n  </testsuite>\n</testsuites>", system_out(notes))
 }
 
-fn workload(outcome: &Outcome) -> String {
+struct Cases<'a> {
+    out: &'a mut dyn Write,
+    /// How often each name was asked for.
+    uses: HashMap<String, usize>,
+}
+
+impl Cases<'_> {
+    /// GitLab keeps one case of each name, and Buildkite needs a time.
+    fn write(&mut self, file: &str, title: &str, time: Duration, content: &str) -> io::Result<()> {
+        let mut name = escape(title);
+        loop {
+            let uses = self.uses.entry(name.clone()).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                break;
+            }
+            name += &format!(" #{uses}");
+        }
+        let (file, time) = (escape(file), time.as_secs_f64());
+        let attributes = format!(r#"classname="{file}" name="{name}" time="{time:.3}""#);
+        writeln!(self.out, "    <testcase {attributes}>{content}</testcase>")
+    }
+}
+
+/// What does not fail, and is no pass either.
+fn is_skipped(outcome: &Outcome) -> bool {
+    outcome.is_undecided() || outcome.gravity() == Some(Gravity::WouldBeRefusal)
+}
+
+fn content(outcome: &Outcome, fails: bool) -> String {
     let violations = outcome.violations.iter().map(|it| {
         format!(
             "{}:{}: {} ({}); remedy: {}",
             outcome.file, it.line, it.reason, it.detail, it.remedy
         )
     });
-    let content = if outcome.is_undecided() {
-        let message = escape(&format!("not judged by {}", outcome.not_judged.join("; ")));
-        format!(
-            r#"<skipped message="{message}"/>{}"#,
-            system_out(violations.chain(outcome.cautions()))
-        )
-    } else if outcome.allowed {
-        system_out(violations.chain(outcome.cautions()))
-    } else {
-        let (message, body) =
-            (escape(&outcome.verdict()), text(violations.chain(outcome.cautions())));
-        format!(r#"<failure type="refused" message="{message}">{body}</failure>"#)
+    let reliefs = outcome.reliefs().into_iter().map(|(_, relief)| relief);
+    let lines = violations.chain(reliefs).chain(outcome.cautions());
+    let (kind, message) = match outcome.gravity() {
+        Some(Gravity::Refusal | Gravity::WouldBeRefusal) => ("refused", outcome.verdict()),
+        _ if outcome.is_undecided() => {
+            ("not-judged", format!("not judged by {}", outcome.not_judged.join("; ")))
+        }
+        _ => ("warning", outcome.cautions().next().unwrap_or_default()),
     };
-    case(&outcome.file, &outcome.title(), &content)
-}
-
-fn case(file: &str, name: &str, content: &str) -> String {
-    let (file, name) = (escape(file), escape(name));
-    format!(r#"    <testcase classname="{file}" name="{name}">{content}</testcase>"#)
+    let message = escape(&message);
+    if fails {
+        format!(r#"<failure type="{kind}" message="{message}">{}</failure>"#, text(lines))
+    } else if is_skipped(outcome) {
+        format!(r#"<skipped message="{message}"/>{}"#, system_out(lines))
+    } else {
+        system_out(lines)
+    }
 }
 
 fn system_out(lines: impl Iterator<Item = String>) -> String {

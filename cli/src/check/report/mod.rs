@@ -5,8 +5,10 @@ mod junit;
 mod sarif;
 mod text;
 
+use std::io::{self, Write};
+
 use crate::output;
-pub use findings::{Outcome, Problem, Report, Severity, Violation};
+pub use findings::{Gravity, Outcome, Problem, Report, Severity, Violation, Warned};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -17,12 +19,13 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn render(self, report: &Report) -> String {
+    /// Each format is written a result at a time, since its text can be many times the report.
+    pub fn write(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         match self {
-            Self::Text => text::render(report),
-            Self::Json => output::json(report),
-            Self::Sarif => output::json(&sarif::log(report)),
-            Self::Junit => junit::render(report),
+            Self::Text => text::write(report, out),
+            Self::Json => output::write_json(out, report),
+            Self::Sarif => output::write_json(out, &sarif::log(report)),
+            Self::Junit => junit::write(report, out),
         }
     }
 }

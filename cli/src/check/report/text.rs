@@ -1,13 +1,16 @@
 //! The report for people.
 
-use super::findings::{Outcome, Report, Severity};
+use std::io::{self, Write};
+
+use super::findings::{Gravity, Outcome, Report, Severity};
 use crate::output::{BAD, CAUTION, FAINT, GOOD, PLAIN, Page, STRONG, count};
 
-pub fn render(report: &Report) -> String {
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut page = Page::new();
     for outcome in &report.results {
-        if !outcome.violations.is_empty() || outcome.cautions().next().is_some() {
-            workload(&mut page, outcome);
+        if outcome.gravity().is_some() || !outcome.reliefs().is_empty() {
+            workload(&mut page, outcome, report.source(&outcome.file, outcome.line));
+            page.drain_into(out)?;
         }
     }
     for problem in &report.problems {
@@ -16,37 +19,42 @@ pub fn render(report: &Report) -> String {
             Severity::Warning => (CAUTION, "warning: "),
         };
         page.line(&[(STRONG, &problem.place()), (PLAIN, ": "), label, (PLAIN, &problem.message)]);
+        page.drain_into(out)?;
     }
     for note in &report.notes {
         page.line(&[(FAINT, "note: "), (PLAIN, note)]);
     }
 
-    let (total, refused) = (report.results.len(), report.refused());
-    let undecided = report.results.iter().filter(|it| it.is_undecided()).count();
-    let mut summary = format!(
-        "{} checked: {} allowed, {refused} refused",
-        count(total, report.noun()),
-        total - refused - undecided
-    );
-    if undecided > 0 {
-        summary += &format!(", {undecided} not judged in full");
-    }
-    let excused =
-        report.results.iter().filter(|it| it.allowed && !it.exceptions.is_empty()).count();
-    if excused > 0 {
-        summary += &format!("; {excused} with an exception");
-    }
-    if !report.skipped.is_empty() {
-        let kinds: Vec<_> = report.skipped.iter().map(|(kind, n)| format!("{n} {kind}")).collect();
-        let others = count(report.skipped.values().sum(), "other object");
-        summary += &format!("; {others} skipped ({})", kinds.join(", "));
-    }
-    let is_clean = refused == 0 && report.errors().next().is_none();
-    page.line(&[(if is_clean { GOOD } else { BAD }, &summary)]);
-    page.text
+    let has_failed = report.results.iter().any(|outcome| report.fails(outcome))
+        || report.failing_problems().next().is_some();
+    page.line(&[(if has_failed { BAD } else { GOOD }, &summary(report))]);
+    page.drain_into(out)
 }
 
-fn workload(page: &mut Page, outcome: &Outcome) {
+fn summary(report: &Report) -> String {
+    let without_violation = |is_counted: fn(&Outcome) -> bool| {
+        report.results.iter().filter(|it| it.violations.is_empty() && is_counted(it)).count()
+    };
+    let mut summary = format!(
+        "{} checked: {} allowed, {} refused",
+        count(report.results.len(), report.noun()),
+        without_violation(|it| !it.is_undecided()),
+        report.count(Gravity::Refusal),
+    );
+    for (separator, number, what) in [
+        (',', report.count(Gravity::WouldBeRefusal), "would be refused without warnOnly"),
+        (',', without_violation(Outcome::is_undecided), "not judged in full"),
+        (';', without_violation(|it| it.needs_exception), "with an exception"),
+        (';', without_violation(|it| it.needs_fix), "only by the fix"),
+        (';', without_violation(|it| it.exempt), "exempt"),
+    ] {
+        summary.extend((number > 0).then(|| format!("{separator} {number} {what}")));
+    }
+    summary.extend(report.skipped_summary().map(|it| format!("; {it}")));
+    summary
+}
+
+fn workload(page: &mut Page, outcome: &Outcome, source: Option<&str>) {
     let verdict = match outcome.allowed {
         true if outcome.violations.is_empty() && outcome.is_undecided() => {
             (CAUTION, "is not judged in full".to_owned())
@@ -57,6 +65,9 @@ fn workload(page: &mut Page, outcome: &Outcome) {
     };
     let heading = format!("{}:{}: {} ", outcome.file, outcome.line, outcome.title());
     page.line(&[(STRONG, &heading), (verdict.0, &verdict.1)]);
+    if let Some(source) = source {
+        page.line(&[(FAINT, "  from "), (PLAIN, source)]);
+    }
     for violation in &outcome.violations {
         page.line(&[
             (PLAIN, &format!("  {}:{}: ", outcome.file, violation.line)),
@@ -65,6 +76,9 @@ fn workload(page: &mut Page, outcome: &Outcome) {
             (FAINT, &format!("[{}]", violation.check)),
         ]);
         page.line(&[(GOOD, "    remedy: "), (PLAIN, &violation.remedy)]);
+    }
+    for (_, relief) in outcome.reliefs() {
+        page.line(&[(CAUTION, "  note: "), (PLAIN, "it "), (PLAIN, &relief)]);
     }
     for caution in outcome.cautions() {
         page.line(&[(CAUTION, "  warning: "), (PLAIN, &caution)]);

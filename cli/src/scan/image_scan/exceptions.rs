@@ -8,7 +8,7 @@ use super::rows::{Problem, Row};
 pub fn render(rows: &[Row]) -> String {
     let (mut comments, mut entries) = (String::new(), String::new());
     for row in rows {
-        let image = Quoted(row.image);
+        let image = Quoted(&row.image);
         for (check, reason) in &row.not_judged {
             comments += &format!("# Not judged: {check} of {image}: {reason}\n");
         }

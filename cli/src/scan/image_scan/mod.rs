@@ -8,4 +8,4 @@ mod rows;
 pub use exceptions::render as exceptions;
 pub use inventory::Inventory;
 pub use report::text;
-pub use rows::{ensure_looked_up, judge};
+pub use rows::{Row, ensure_looked_up, judge};

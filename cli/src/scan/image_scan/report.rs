@@ -28,13 +28,13 @@ pub fn text(rows: &[Row]) -> String {
 }
 
 fn details(page: &mut Page, row: &Row) {
-    page.line(&[(STRONG, row.image)]);
+    page.line(&[(STRONG, &row.image)]);
     page.line(&[(FAINT, "  used by  "), (PLAIN, &names(row.workloads.iter().map(String::as_str)))]);
     for (label, problems) in
         [((BAD, "  problem  "), &row.violations), ((CAUTION, "  warning  "), &row.warnings)]
     {
         for Problem { check, problem, remedy, namespaces, .. } in problems {
-            let place = format!("[{check}, in {}]", names(namespaces.iter().copied()));
+            let place = format!("[{check}, in {}]", names(namespaces.iter().map(String::as_str)));
             page.line(&[label, (PLAIN, &format!("it {problem} ")), (FAINT, &place)]);
             page.line(&[(GOOD, "  remedy   "), (PLAIN, remedy)]);
         }

@@ -15,12 +15,12 @@ const BATCH: usize = 16;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Row<'a> {
-    pub(super) image: &'a str,
+pub struct Row {
+    pub(super) image: String,
     /// As `namespace/Kind/name`.
     pub(super) workloads: BTreeSet<String>,
-    pub(super) violations: Vec<Problem<'a>>,
-    pub(super) warnings: Vec<Problem<'a>>,
+    pub(super) violations: Vec<Problem>,
+    pub(super) warnings: Vec<Problem>,
     pub(super) exceptions: BTreeSet<String>,
     /// Why each check gave no result.
     pub(super) not_judged: BTreeMap<&'static str, String>,
@@ -30,11 +30,11 @@ pub struct Row<'a> {
 
 /// Rules and exceptions differ by namespace, so a problem says where it holds.
 #[derive(Serialize)]
-pub(super) struct Problem<'a> {
+pub(super) struct Problem {
     pub check: &'static str,
     pub problem: String,
     pub remedy: String,
-    pub namespaces: BTreeSet<&'a str>,
+    pub namespaces: BTreeSet<String>,
     /// The `values` of an exception for it, or `None` if only a rule can allow it.
     #[serde(skip)]
     pub excuse: Option<Vec<String>>,
@@ -43,17 +43,13 @@ pub(super) struct Problem<'a> {
     pub builds: BTreeSet<String>,
 }
 
-impl Row<'_> {
+impl Row {
     pub fn is_refused(&self) -> bool {
         !self.violations.is_empty()
     }
 }
 
-pub async fn judge<'a>(
-    checker: &Checker,
-    inventory: &'a Inventory,
-    online: Online,
-) -> Vec<Row<'a>> {
+pub async fn judge(checker: &Checker, inventory: &Inventory, online: Online) -> Vec<Row> {
     let mut rows = BTreeMap::<&str, Row>::new();
     for (namespace, uses) in inventory.namespaces().filter(|(it, _)| !checker.exempts(it)) {
         for batch in uses.chunks(BATCH) {
@@ -67,7 +63,9 @@ pub async fn judge<'a>(
             });
             for (used, judgement) in join_all(judged).await {
                 let image = used.image;
-                let row = rows.entry(image).or_insert_with(|| Row { image, ..Row::default() });
+                let row = rows
+                    .entry(image)
+                    .or_insert_with(|| Row { image: image.to_owned(), ..Row::default() });
                 row.workloads.extend(used.owners.iter().map(|it| format!("{namespace}/{it}")));
                 add(&mut row.violations, judgement.violations, namespace);
                 add(&mut row.warnings, judgement.warnings, namespace);
@@ -89,7 +87,7 @@ pub fn ensure_looked_up(rows: &[Row]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn add<'a>(known: &mut Vec<Problem<'a>>, found: Vec<Violation>, namespace: &'a str) {
+fn add(known: &mut Vec<Problem>, found: Vec<Violation>, namespace: &str) {
     for Violation { subject, check, problem, remedy, values, .. } in found {
         let excuse = matches!(check, Check::Signature | Check::Findings).then_some(values);
         let place = known.iter().position(|it| it.problem == problem && it.excuse == excuse);
@@ -107,7 +105,7 @@ fn add<'a>(known: &mut Vec<Problem<'a>>, found: Vec<Violation>, namespace: &'a s
                 })
             }
         };
-        problem.namespaces.insert(namespace);
+        problem.namespaces.insert(namespace.to_owned());
         problem.builds.insert(subject.image.to_owned());
     }
 }

@@ -71,5 +71,5 @@ fn scan_lists_every_failure_by_owner_and_says_what_it_could_not_judge() {
     cluster.grant(&user, &json!([{"apiGroups": [""], "resources": ["pods", "namespaces"], "verbs": ["get", "list"]}]));
     let printed = cli::run_on(&cluster.kubeconfig(&user), &flags).stdout;
     assert_mentions(&printed, "  refused   Always [policies/defaulted]");
-    assert_mentions(&printed, "not judged: cannot read configmaps");
+    assert_mentions(&printed, "incomplete: cannot read configmaps");
 }

@@ -4,6 +4,9 @@ mod check;
 mod files;
 mod fix;
 mod scan;
+mod scan_coverage;
+mod scan_fleet;
+mod scan_page;
 mod settings;
 mod warn_only;
 

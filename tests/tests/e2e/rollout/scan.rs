@@ -20,7 +20,8 @@ fn owned(mut object: Value, owner: &Value) -> Value {
 
 #[test]
 fn it_reads_in_pages_groups_by_owner_and_writes_nothing() {
-    let cluster = shared_cluster();
+    // Other tests add custom kinds to the shared cluster, which this user could not list.
+    let cluster = &Cluster::start_with(&Options { audit: true, ..Options::default() });
     let namespace = cluster.namespace(&[]);
     let make = |object| create(cluster, &namespace, &object);
     let deployment = make(generate::workload("Deployment", &generate::privileged_pod("web")));
@@ -37,6 +38,7 @@ fn it_reads_in_pages_groups_by_owner_and_writes_nothing() {
     let resources = [
         "namespaces",
         "pods",
+        "daemonsets",
         "deployments",
         "replicasets",
         "statefulsets",
@@ -53,16 +55,20 @@ fn it_reads_in_pages_groups_by_owner_and_writes_nothing() {
 
     let output = scan(&["-n", &namespace]);
     assert_mentions(&output.stderr, "pods read: 261\n");
-    assert_mentions(&output.stderr, "warning: may not list daemonsets");
     let report = output.success();
     let (table, blockers) = report.split_once("\n\n").unwrap();
     let cells: Vec<_> = table.split_whitespace().skip(5).collect();
-    assert_eq!(cells, [&namespace, "261", "privileged:latest", "(default)", "privileged"]);
+    assert_eq!(
+        cells,
+        [&namespace, "261", "privileged:latest", "(default,", "assumed)", "privileged"]
+    );
     let expected = format!(
         "{namespace} is kept from baseline by\n  CronJob/nightly (0 pods)\n    {PRIVILEGED}\n  \
          Deployment/web (260 pods)\n    {PRIVILEGED}\n"
     );
+    let (blockers, note) = blockers.split_once("\nnote: ").unwrap();
     assert_eq!(blockers, expected);
+    assert_mentions(note, "the levels in force are assumed: cannot list");
     let calls = wait::for_value("the second page is audited", || {
         let mut events = cluster.audit_events();
         events.retain(|event| event["user"]["username"] == user.name);

@@ -116,7 +116,7 @@ fn scan_says_what_would_be_refused_and_what_the_built_in_plugin_refuses_anyway()
     create(generate::baseline_pod("repairable"));
     assert_mentions(
         &scan(true, "text").success(),
-        "restricted:latest (floor, warnOnly)  restricted",
+        "restricted:latest (floor, warnOnly, assumed)  restricted (by the fix)",
     );
 
     cluster.label(&namespace, &[(ENFORCE, "restricted")]);

@@ -1,6 +1,9 @@
 //! `ravelin check`.
 
+mod ci_reports;
+mod custom_kinds;
 mod exceptions;
+mod failing;
 mod files;
 mod reports;
 mod verdicts;

@@ -70,12 +70,13 @@ fn sarif_has_a_rule_and_a_place_for_each_result() {
 fn junit_is_xml_whose_counts_are_those_of_its_cases() {
     let script = "import json, sys, xml.etree.ElementTree as xml
 suite = xml.parse(sys.argv[1]).find('testsuite')
-print(json.dumps([suite.attrib, [[case.get('name'), [it.tag for it in case]] for case in suite]]))";
+float(suite.attrib.pop('time'))
+print(json.dumps([suite.attrib, [[case.get('name'), [it.tag for it in case]] for case in suite.iter('testcase')]]))";
     let file = scratch::file("report.xml", hostile_report("junit", &[]));
     let parsed =
         process::run(programs::command("python3").args(["-c", script]).arg(file)).success();
     let expected = json!([
-        {"name": "ravelin", "tests": "3", "failures": "1", "errors": "1"},
+        {"name": "ravelin", "tests": "3", "failures": "1", "errors": "1", "skipped": "0"},
         [
             [format!("Pod default/{SPELT_OUT}"), ["failure"]],
             ["Pod default/good", []],

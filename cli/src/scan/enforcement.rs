@@ -1,0 +1,69 @@
+//! Whether a cluster enforces the settings that a scan goes by.
+
+use pod_security::PodSecurity;
+use registration::Store;
+use serde::Serialize;
+use shared::{Instance, Webhook};
+
+/// How much is known of the level in force in a namespace.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Enforcement {
+    /// The cluster's registration was made from these settings.
+    Registered,
+    #[default]
+    Assumed,
+    Suspended,
+    /// The registration leaves the namespace out, so only its label counts.
+    LeftOut,
+}
+
+/// What the registration of `pod-security` says.
+pub struct Registration {
+    enforcement: Enforcement,
+    left_out: Vec<String>,
+    /// Why the levels may not be in force.
+    pub doubt: Option<String>,
+}
+
+impl Registration {
+    pub async fn read(store: &Store, instances: &[Instance], has_file: bool) -> Self {
+        let instance = instances.iter().find(|it| it.endpoint.name == PodSecurity::NAME);
+        let assumed = |why: &str, left_out| Self {
+            enforcement: Enforcement::Assumed,
+            left_out,
+            doubt: Some(format!("the levels in force are assumed: {why}")),
+        };
+        let mut coverage = match registration::coverage(store, PodSecurity::NAME, instance).await {
+            Ok(Some(coverage)) => coverage,
+            Ok(None) => return assumed("pod-security is not registered here", Vec::new()),
+            Err(error) => return assumed(&error.to_string(), Vec::new()),
+        };
+        if !coverage.has_same_settings {
+            // Other settings may exempt a namespace that these do not.
+            coverage.left_out.retain(|name| name == "kube-system");
+        }
+        let left_out = coverage.left_out;
+        match (coverage.is_suspended, coverage.has_same_settings, has_file) {
+            (true, ..) => {
+                let doubt = "pod-security is suspended, so until `ravelin resume` only the \
+                             built-in plugin enforces anything";
+                Self {
+                    enforcement: Enforcement::Suspended,
+                    left_out,
+                    doubt: Some(doubt.to_owned()),
+                }
+            }
+            (_, true, _) => Self { enforcement: Enforcement::Registered, left_out, doubt: None },
+            (.., true) => assumed("pod-security was registered from other settings", left_out),
+            (.., false) => {
+                assumed("pod-security was registered from a configuration; pass --config", left_out)
+            }
+        }
+    }
+
+    pub fn in_namespace(&self, name: &str) -> Enforcement {
+        let is_left_out = self.left_out.iter().any(|it| it == name);
+        if is_left_out { Enforcement::LeftOut } else { self.enforcement }
+    }
+}
