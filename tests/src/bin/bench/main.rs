@@ -2,7 +2,7 @@
 
 mod case;
 mod chart;
-mod commands;
+mod check;
 mod comparison;
 mod creation;
 mod dispatch;
@@ -19,6 +19,7 @@ mod plugin;
 mod policies;
 mod prefilter;
 mod program;
+mod scan;
 mod sizes;
 mod statistics;
 mod timed;
@@ -43,6 +44,9 @@ struct Arguments {
     /// game-server-pod of release 0.1.0, whose bursts on one NLB are measured in turn
     #[arg(long, value_name = "PATH", value_parser = existing)]
     before: Option<PathBuf>,
+    /// `ravelin` of release 0.1.0, whose `check` is measured in turn
+    #[arg(long, value_name = "PATH", value_parser = existing)]
+    released_command: Option<PathBuf>,
     /// Measure only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<Part>,
@@ -79,7 +83,8 @@ fn existing(path: &str) -> io::Result<PathBuf> {
 }
 
 fn main() {
-    let Arguments { peer, before, only, chart, folder, check_arguments } = Arguments::parse();
+    let Arguments { peer, before, released_command, only, chart, folder, check_arguments } =
+        Arguments::parse();
     let is_chosen = |part: &&Part| only.is_empty() || only.contains(part);
     if chart.is_some() && !is_chosen(&&Part::Peer) {
         let problem = "--chart draws the part `peer`, which --only leaves out";
@@ -89,7 +94,7 @@ fn main() {
         return;
     }
 
-    let binaries = Binaries { folder, peer, before };
+    let binaries = Binaries { folder, peer, before, released_command };
     describe_setup(&binaries);
     for part in Part::value_variants().iter().filter(is_chosen) {
         let started = Instant::now();
@@ -109,7 +114,10 @@ fn main() {
             Part::GameServers => game_servers::run(&binaries),
             Part::Dispatch => dispatch::run(&binaries),
             Part::Images => images::run(&binaries),
-            Part::Commands => commands::run(&binaries),
+            Part::Commands => {
+                check::run(&binaries);
+                scan::run(&binaries);
+            }
         }
         eprintln!("{part:?} took {} s", started.elapsed().as_secs());
     }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use harness::generate::Generator;
 use harness::support::policies::{POLICIES_PATH, binding, creating, policies_config, policy};
-use harness::{Cluster, Environment, process, procfs, programs, scratch, wait};
+use harness::{Cluster, Environment, procfs, programs, scratch, wait};
 use serde_json::{Value, json};
 
 use crate::case::{self, Case, NAMESPACE, Outcome};
-use crate::commands::in_block_style;
+use crate::check::{cpu_seconds, in_block_style};
 use crate::creation::{self, Creator};
 use crate::markdown::{self, NONE, amount, at_most, figure, with_spread};
 use crate::program::Binaries;
@@ -161,17 +161,4 @@ fn offline(binaries: &Binaries, config: &Path, file: &Path) -> [Row; 3] {
         measured("CPU of `kyverno apply`", &theirs, "s"),
         ["That of `check`, over Kyverno's".to_owned(), figure(ratio), at_most(0.1, "", ratio)],
     ]
-}
-
-/// What a command prints, and its user and system time.
-fn cpu_seconds(program: &Path, arguments: &[&str]) -> (String, f64) {
-    let mut command = programs::command("bash");
-    command
-        .args(["-c", r#"TIMEFORMAT='%U %S'; time "$@" 2>&1"#, "bash"])
-        .arg(program)
-        .args(arguments);
-    let output = process::run(&mut command);
-    let seconds =
-        output.stderr.split_whitespace().map(|it| it.parse::<f64>().expect("bash prints seconds"));
-    (output.stdout.clone(), seconds.sum())
 }

@@ -29,6 +29,8 @@ pub struct Binaries {
     pub peer: Option<PathBuf>,
     /// `game-server-pod` of an earlier release.
     pub before: Option<PathBuf>,
+    /// `ravelin` of release 0.1.0.
+    pub released_command: Option<PathBuf>,
 }
 
 impl Binaries {

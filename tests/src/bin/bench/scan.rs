@@ -1,86 +1,33 @@
-//! The command line: how fast `check` reads, and how much memory `scan` takes.
+//! How much memory `scan` takes.
 
 use std::path::Path;
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use harness::generate::{self, Generator};
+use harness::generate::Generator;
 use harness::process::Process;
-use harness::{Cluster, procfs, programs, scratch};
-use serde_json::{Value, json};
+use harness::{Cluster, procfs, programs};
+use serde_json::json;
 
-use crate::markdown::{self, NONE, amount, at_most, figure, with_spread};
+use crate::markdown::{self, NONE, amount, at_most, figure};
 use crate::program::Binaries;
-use crate::statistics::median;
 
-const WORKLOADS: usize = 10_000;
-const CHECK_TARGET_SECONDS: f64 = 1.0;
 const PODS: [usize; 2] = [1000, 10_000];
 const REPLICAS: usize = 20;
 const GROWTH_TARGET: f64 = 1.25;
-const RUNS: usize = 3;
 
 type Row = [String; 4];
 
 pub fn run(binaries: &Binaries) {
-    let ravelin = binaries.ours("ravelin");
     markdown::section(
-        "Commands",
+        "Scan",
         &format!(
-            "`check` runs {RUNS} times. `scan` runs once for each number of pods, which belong to \
-             ReplicaSets with {REPLICAS} replicas."
+            "`scan` runs once for each number of pods, which belong to ReplicaSets with {REPLICAS} \
+             replicas."
         ),
     );
-    let rows = [check(&ravelin)].into_iter().chain(scan(&ravelin));
-    markdown::table(["Command", "Input", "Result", "Target"], rows);
-}
-
-fn check(ravelin: &Path) -> Row {
-    let mut generator = Generator::new(1);
-    let workload =
-        |index| generate::workload("Deployment", &generator.pod(&format!("web-{index}")));
-    let yaml = in_block_style(&Vec::from_iter((0..WORKLOADS).map(workload)));
-    let file = scratch::file("workloads.yaml", &yaml);
-    let time = |_| {
-        let mut command = programs::command(ravelin);
-        let (output, seconds, _) = watch(command.arg("check").arg(&file));
-        assert!(output.contains(&format!("{WORKLOADS} workloads checked")), "check failed");
-        seconds
-    };
-    let times: Vec<_> = (0..RUNS).map(time).collect();
-    [
-        "`check`".to_owned(),
-        format!("{WORKLOADS} Deployments in {} MiB of YAML", yaml.len() >> 20),
-        with_spread(&times, "s"),
-        at_most(CHECK_TARGET_SECONDS, "s", median(&times)),
-    ]
-}
-
-/// A YAML stream in the block style that people write.
-pub fn in_block_style(objects: &[Value]) -> String {
-    let mut yaml = String::new();
-    for object in objects {
-        yaml += "---";
-        write_block(object, 0, &mut yaml);
-        yaml += "\n";
-    }
-    yaml
-}
-
-fn write_block(value: &Value, indent: usize, yaml: &mut String) {
-    let entries: Vec<_> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, it)| (format!("{key}:"), it)).collect(),
-        Value::Array(items) => items.iter().map(|item| ("-".to_owned(), item)).collect(),
-        _ => Vec::new(),
-    };
-    if entries.is_empty() {
-        *yaml += &format!(" {value}");
-    }
-    for (lead, value) in entries {
-        *yaml += &format!("\n{:indent$}{lead}", "");
-        write_block(value, indent + 2, yaml);
-    }
+    markdown::table(["Command", "Input", "Result", "Target"], scan(&binaries.ours("ravelin")));
 }
 
 fn scan(ravelin: &Path) -> [Row; 3] {
