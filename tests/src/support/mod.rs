@@ -4,6 +4,7 @@ pub mod check;
 pub mod common;
 pub mod dispatch;
 pub mod images;
+pub mod manual;
 pub mod onboard;
 pub mod policies;
 pub mod similar_pods;

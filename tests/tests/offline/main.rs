@@ -10,6 +10,7 @@ mod game_servers;
 mod images;
 mod injectors;
 mod logs;
+mod manual;
 mod odd_events;
 mod onboard;
 mod onboard_checks;

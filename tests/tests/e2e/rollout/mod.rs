@@ -3,6 +3,7 @@
 mod check;
 mod files;
 mod fix;
+mod manual;
 mod scan;
 mod scan_coverage;
 mod scan_fleet;
