@@ -81,6 +81,11 @@ impl Chain {
         self.called.is_empty() && self.listing.is_empty()
     }
 
+    /// Whether it has a validator.
+    pub fn can_refuse(&self) -> bool {
+        self.called.iter().chain(&self.listing).any(|it| it.endpoint.stage == Stage::Validating)
+    }
+
     pub fn notes(&self) -> Vec<String> {
         findings::notes(&self.listing)
     }

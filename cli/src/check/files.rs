@@ -32,6 +32,7 @@ pub fn read(paths: &[PathBuf]) -> Vec<Source> {
             read_text_from(io::stdin().lock())
         } else if path.is_dir() {
             match entries(&path) {
+                Ok(entries) if entries.is_empty() && !is_found => Ok(String::new()),
                 Ok(entries) => {
                     pending.extend(entries.into_iter().rev().map(|entry| (entry, true)));
                     continue;

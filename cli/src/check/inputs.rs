@@ -20,7 +20,7 @@ use super::manifest::{Manifest, Workload};
 use super::report::{Problem, Severity};
 use super::store::Store;
 use crate::api_groups::is_built_in;
-use crate::pod_template::PodTemplate;
+use crate::pod_template::{self, PodTemplate};
 use crate::workload::{KINDS, Kind};
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct Inputs {
     pub skipped: BTreeMap<String, usize>,
     pub problems: Vec<Problem>,
     pub notes: BTreeSet<String>,
-    /// Those of standard input.
+    /// The chart's files that standard input names.
     pub helm_sources: HelmSources,
     /// How many objects with a kind there were.
     objects: usize,
@@ -49,25 +49,34 @@ impl Inputs {
         allows_empty: bool,
         chain: &Chain,
     ) -> Self {
-        let (mut inputs, mut empty) = (Self::default(), Vec::new());
+        let mut inputs = Self::default();
         let sources = files::read(paths);
         let parsed: Vec<_> =
             sources.par_iter().map(|it| it.text.as_deref().map(parse).ok()).collect();
         for (Source { name, is_found, text }, documents) in sources.into_iter().zip(parsed) {
             let file = name.into();
             let before = (inputs.objects, inputs.problems.len());
+            let has_documents = documents.as_ref().is_some_and(|it| !it.is_empty());
             let mut reader = Reader { inputs: &mut inputs, file, is_found, default_namespace };
             match text {
                 Ok(text) => reader.text(&text, documents.unwrap_or_default()),
                 Err(cause) => reader.report(Severity::Error, None, cause.to_string()),
             }
             let Reader { file, .. } = reader;
-            if !is_found && before == (inputs.objects, inputs.problems.len()) {
-                empty.push(file.to_string());
+            let has_nothing = before == (inputs.objects, inputs.problems.len());
+            if has_nothing && !(allows_empty || is_found && has_documents) {
+                // A folder may well hold an empty file, and the whole is looked at below.
+                inputs.report_empty(
+                    &file,
+                    if is_found { Severity::Warning } else { Severity::Error },
+                );
             }
         }
-        if !allows_empty {
-            inputs.report_empty(empty, paths);
+        let has_error = inputs.problems.iter().any(|it| it.severity == Severity::Error);
+        if inputs.objects == 0 && !has_error && !allows_empty {
+            paths
+                .iter()
+                .for_each(|path| inputs.report_empty(&path.to_string_lossy(), Severity::Error));
         }
         for (manifest, may_be_skipped) in std::mem::take(&mut inputs.unsorted) {
             inputs.sort(manifest, may_be_skipped, chain);
@@ -76,18 +85,15 @@ impl Inputs {
     }
 
     /// Without pipefail, nothing else would tell a pipeline that helm or kustomize failed.
-    fn report_empty(&mut self, mut empty: Vec<String>, paths: &[PathBuf]) {
-        let is_all = self.objects == 0 && self.problems.is_empty();
-        if is_all && empty.is_empty() {
-            empty.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
-        }
-        for file in empty {
-            let is_error = is_all || file == files::STDIN;
-            let severity = if is_error { Severity::Error } else { Severity::Warning };
-            let message = "holds no object; did the command before it fail? If it may be empty, \
-                           pass --allow-empty";
-            self.problems.push(Problem { file, line: None, severity, message: message.to_owned() });
-        }
+    fn report_empty(&mut self, file: &str, severity: Severity) {
+        let message = "holds no object; did the command before it fail? If it may be empty, pass \
+                       --allow-empty";
+        self.problems.push(Problem {
+            file: file.to_owned(),
+            line: None,
+            severity,
+            message: message.to_owned(),
+        });
     }
 
     /// Gives an object its resource and its scope, and keeps it if it holds pods or an endpoint has
@@ -103,7 +109,8 @@ impl Inputs {
         manifest.resource =
             known.map_or_else(|| chain.guess_plural(&manifest.kind), |it| it.plural);
         if !is_built_in(group) {
-            let templates = PodTemplate::find(group, &manifest.node.to_value());
+            let templates =
+                pod_template::find(group, &manifest.node.to_value(), &manifest.namespace);
             if !templates.is_empty() && manifest.namespace.is_empty() {
                 self.notes.insert(format!(
                     "the pod templates in {} are not judged: it is cluster-scoped, so their namespace is not known",
@@ -111,12 +118,7 @@ impl Inputs {
                 ));
             } else if !templates.is_empty() {
                 return self.workloads.extend((0..).zip(templates).map(|(index, template)| {
-                    Workload {
-                        kind: None,
-                        manifest: manifest.clone(),
-                        template,
-                        is_first: index == 0,
-                    }
+                    Workload { manifest: manifest.clone(), template, is_first: index == 0 }
                 }));
             }
         }
@@ -174,7 +176,10 @@ impl Reader<'_> {
         }
         // As for kubectl, any object with a list of items is a list.
         let items = node.get("items").map(Node::items).unwrap_or_default();
-        if !items.is_empty() || (kind.ends_with("List") && node.get("spec").is_none()) {
+        let may_be_list = node.get("items").is_some() || !api_version.contains('.');
+        if !items.is_empty()
+            || (may_be_list && kind.ends_with("List") && node.get("spec").is_none())
+        {
             if items.is_empty() && has_containers(&node.to_value()) {
                 let message = format!("{} holds a pod, but not in a list of items", Quoted(kind));
                 self.report(Severity::Error, Some(node.line()), message);
@@ -233,7 +238,6 @@ impl Reader<'_> {
         }
         let manifest = self.manifest(node, (kind.api_version, kind.name), namespace);
         self.inputs.workloads.push(Workload {
-            kind: Some(kind),
             manifest,
             template: PodTemplate::of(kind),
             is_first: true,

@@ -7,12 +7,14 @@ use pod_security::checks::{Finding, Subject};
 use shared::yaml::Node;
 
 use super::manifest::Workload;
+use crate::pod_template::Shape;
 
 const CONTAINERS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 pub struct Lines<'a> {
     parent: &'a Node,
     spec: &'a Node,
+    shape: Shape,
     /// The first container or volume of each name, by its list.
     named: OnceCell<HashMap<(&'a str, &'a str), &'a Node>>,
 }
@@ -21,7 +23,7 @@ impl<'a> Lines<'a> {
     pub fn of(Workload { manifest, template, .. }: &'a Workload) -> Self {
         let [parent, spec] =
             [template.parent(), &template.spec].map(|it| manifest.node.nearest(it));
-        Self { parent, spec, named: OnceCell::new() }
+        Self { parent, spec, shape: template.shape, named: OnceCell::new() }
     }
 
     /// The item of one of the spec's lists. `None` for what a webhook added.
@@ -44,7 +46,11 @@ impl<'a> Lines<'a> {
         let subject = match finding.subject {
             Subject::Pod => self.spec,
             Subject::Container(container) => {
-                CONTAINERS.iter().find_map(|list| self.item(list, &container.name))?
+                let item = CONTAINERS.iter().find_map(|list| self.item(list, &container.name));
+                // A partial template may be the container itself, and no webhook has seen it.
+                item.or(
+                    matches!(self.shape, Shape::Partial | Shape::Container).then_some(self.spec)
+                )?
             }
             Subject::Volume(volume) => self.item("volumes", &volume.name)?,
             Subject::Annotation(key) => self.parent.nearest(["metadata", "annotations", key]),

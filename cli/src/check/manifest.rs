@@ -7,12 +7,9 @@ use shared::yaml::Node;
 
 use crate::findings;
 use crate::pod_template::PodTemplate;
-use crate::workload::Kind;
 
 /// One pod template of an object.
 pub struct Workload {
-    /// `None` for a custom resource.
-    pub kind: Option<&'static Kind>,
     pub manifest: Manifest,
     pub template: PodTemplate,
     /// Whether this is the object's first template, under which the object itself is judged.

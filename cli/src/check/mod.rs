@@ -29,9 +29,12 @@ use crate::output::{self, count};
 use chain::Chain;
 use image_checks::ImageChecks;
 use inputs::Inputs;
-use report::{Format, Gravity, Problem, Report, Severity};
+use report::{FailureLevel, Format, Problem, Report, Severity};
 use standards::Standards;
 use verdict::Checker;
+
+const ALLOWS_EVERYTHING: &str = "this configuration allows everything in the input: no default, \
+    floor or namespace label sets a level; set one, or pass --level";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +54,7 @@ pub struct Args {
     online: Online,
     /// The least that makes the command exit 1. Each value includes those before it
     #[arg(long, value_name = "WHAT", default_value = "refusal")]
-    fail_on: Gravity,
+    fail_on: FailureLevel,
     /// Accept input without any object, which otherwise suggests that a command before this failed
     #[arg(long)]
     allow_empty: bool,
@@ -80,11 +83,15 @@ pub fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()
         chain,
         store,
     };
-    if let Some(file) = common.config_file().filter(|_| checker.allows_everything(&workloads)) {
-        let message = "this configuration allows everything in the input: no default, floor or \
-                       namespace label sets a level; set one, or pass --level";
-        let (file, message) = (file.to_string_lossy().into_owned(), message.to_owned());
-        problems.push(Problem { file, line: None, severity: Severity::Warning, message });
+    let allows_everything =
+        checker.allows_everything(&workloads).then_some(ALLOWS_EVERYTHING.to_owned());
+    if let Some(file) = common.config_file() {
+        problems.extend(checker.standards.settings.warnings().chain(allows_everything).map(
+            |message| {
+                let file = file.to_string_lossy().into_owned();
+                Problem { file, line: None, severity: Severity::Warning, message }
+            },
+        ));
     }
 
     let results = checker.check_all(&workloads, &others, &mut problems);
@@ -107,13 +114,13 @@ fn conclude(report: &Report) -> anyhow::Result<()> {
     }
     let failed = report.results.iter().filter(|outcome| outcome.has_failed_lookup).count();
     ensure!(failed == 0, "a lookup failed for {}", count(failed, "workload"));
-    for (gravity, what) in [
-        (Gravity::Refusal, "would be refused"),
-        (Gravity::WouldBeRefusal, "would be refused without warnOnly"),
-        (Gravity::NotJudged, "could not be judged in full"),
-        (Gravity::Warning, "would draw a warning"),
+    for (failure_level, what) in [
+        (FailureLevel::Refusal, "would be refused"),
+        (FailureLevel::WouldBeRefusal, "would be refused without warnOnly"),
+        (FailureLevel::NotJudged, "could not be judged in full"),
+        (FailureLevel::Warning, "would draw a warning"),
     ] {
-        let found = if gravity <= report.fail_on { report.count(gravity) } else { 0 };
+        let found = if failure_level <= report.fail_on { report.count(failure_level) } else { 0 };
         ensure!(found == 0, "{} {what}", count(found, report.noun()));
     }
     let warnings = report.failing_problems().count();

@@ -33,7 +33,7 @@ impl Standards {
     ) {
         let new = match NewPod::read(&self.settings, &workload.manifest.namespace, pod) {
             Ok(new) => new,
-            Err(error) if workload.kind.is_none() => {
+            Err(error) if workload.template.is_partial() => {
                 return outcome.not_judged.push(format!("pod-security: bad pod: {error}"));
             }
             Err(error) => {
@@ -45,7 +45,8 @@ impl Standards {
         self.judge_readable(workload, &new, labels, outcome);
         if outcome.violations.is_empty() && !outcome.exempt {
             let unfixed = unfixed.and_then(|pod| Pod::deserialize(&pod).ok());
-            let mut evaluator = self.settings.evaluator(&workload.manifest.namespace, self.now);
+            let mut evaluator =
+                workload.template.evaluator(&self.settings, &workload.manifest.namespace, self.now);
             let unfixed = unfixed.as_ref().or(new.without_fix());
             outcome.needs_fix =
                 unfixed.is_some_and(|pod| self.refusal(&mut evaluator, pod, labels).is_some());
@@ -88,14 +89,16 @@ impl Standards {
     ) {
         let (pod, template) = (new.when_enforcing(), &workload.template);
         let (settings, namespace) = (&self.settings, workload.manifest.namespace.as_str());
-        let mut evaluator = settings.evaluator(namespace, self.now);
+        let mut evaluator = template.evaluator(settings, namespace, self.now);
         outcome.exempt = settings.exempts_namespace(namespace) || settings.exempts_pod(pod);
         let refusal = (!outcome.exempt).then(|| self.refusal(&mut evaluator, pod, labels));
-        let mut refusal = template.certain(refusal.flatten());
+        let mut refusal = template.without_unset(refusal.flatten());
         outcome.needs_exception |= refusal.is_none() && !evaluator.used().is_empty();
         outcome.allowed = refusal.is_none() || self.only_warns();
 
-        if let Some(builtin) = template.certain(settings.builtin_refusal(labels, &new.submitted)) {
+        if let Some(builtin) =
+            template.without_unset(settings.builtin_refusal(labels, &new.submitted))
+        {
             let is_unrefused = outcome.allowed && self.fixed.is_none();
             let overruled = settings.overruled_exceptions(namespace, labels, self.now);
             if let Some(OverruledExceptions { problem, remedy, .. }) =
@@ -126,7 +129,7 @@ impl Standards {
         } else if !outcome.exempt
             && self.fixed.is_none()
             && let Some(refusal) =
-                template.certain(evaluator.warning(pod, settings.modes(labels).warn))
+                template.without_unset(evaluator.warning(pod, settings.modes(labels).warn))
         {
             let violations = describe_all(&evaluator, &refusal);
             let warned = Warned { policy: refusal.policy.to_string(), violations };

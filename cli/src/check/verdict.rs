@@ -57,15 +57,15 @@ impl Checker {
 
         let pods = (admission.object.take(), admission.unfixed.take());
         let findings = std::mem::take(&mut admission.findings);
-        let path = workload.kind.is_none().then(|| spell(&template.spec));
+        let path = workload.template.kind().is_none().then(|| spell(&template.spec));
         let rest = Outcome { is_workload: true, template: path, ..Outcome::default() };
         let mut outcome = outcome(manifest, admission, rest);
-        let images = self.images.as_ref().filter(|_| outcome.allowed && !template.is_partial);
+        let images = self.images.as_ref().filter(|_| outcome.allowed && !template.is_partial());
         let images = images.map(|it| (it, pods.0.clone()));
         if outcome.allowed {
             self.standards.judge(workload, pods, self.labels(&manifest.namespace), &mut outcome);
         }
-        if template.is_partial {
+        if template.is_partial() {
             outcome.not_judged.push(format!("pod-security: {ONLY_IN_PART}"));
         }
         outcome.add(findings);
@@ -82,15 +82,15 @@ impl Checker {
         let (creation, mut admission) = (self.creation(manifest), Admission::of(pod));
         if workload.is_first && !creation.is_pod() && self.has_rule_for(creation) {
             admission = self.chain.run(Admission::of(manifest.node.to_value()), creation).await;
-            let pod = template.take_pod(&manifest.kind, &mut admission.object);
+            let pod = template.take_pod(&mut admission.object);
             admission.object = pod.map_or(Value::Null, |pod| as_new(pod, manifest));
         }
-        if template.is_partial {
+        if template.is_partial() {
             return admission;
         }
         let (api_version, kind, name) = (creation.api_version, creation.kind, &manifest.name);
         let mut owner = (!creation.is_pod()).then_some(Owner { api_version, kind, name });
-        if let Some(made) = workload.kind.and_then(|kind| kind.intermediate()) {
+        if let Some(made) = workload.template.kind().and_then(|kind| kind.intermediate()) {
             let (api_version, kind, resource) = (made.api_version, made.name, made.plural);
             let between = Creation { api_version, kind, resource, owner, ..creation };
             if self.has_rule_for(between) {
@@ -145,7 +145,7 @@ impl Checker {
         let has_level = |Workload { manifest: Manifest { namespace, .. }, .. }: &Workload| {
             self.standards.sets_a_level(namespace, self.labels(namespace))
         };
-        let has_other_checks = !self.chain.is_empty() || self.images.is_some();
+        let has_other_checks = self.chain.can_refuse() || self.images.is_some();
         !(has_other_checks || workloads.is_empty() || workloads.iter().any(has_level))
     }
 
@@ -179,17 +179,15 @@ impl Checker {
                 "{kind} is judged as it is written, without the defaults that a cluster would add"
             )
         });
-        let of_settings =
-            self.standards.settings.warnings().map(|it| format!("pod-security: {it}"));
-        unknown.map(note).chain(undefaulted).chain(of_settings).chain(self.chain.notes()).collect()
+        unknown.map(note).chain(undefaulted).chain(self.chain.notes()).collect()
     }
 }
 
 fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
     let Workload { manifest: manifest @ Manifest { file, node, .. }, template, .. } = workload;
-    let Some(kind) = workload.kind else {
-        let pod = template.pod_in(node);
-        if !template.is_partial {
+    let Some(kind) = template.kind() else {
+        let pod = template.copy_pod(node);
+        if !template.is_partial() {
             let faults = fields::custom_faults(&pod["spec"], &template.spec);
             problems.extend(faults.iter().map(|fault| fault.locate(file, node)));
         }
@@ -199,7 +197,7 @@ fn read_pod(workload: &Workload, problems: &mut Vec<Problem>) -> Option<Value> {
     let mut faults = fields::faults(&object, kind.template);
     let has_containers = |pod: &Value| pod["spec"]["containers"].get(0).is_some();
     let is_clean = faults.iter().all(|fault| fault.severity == Severity::Warning);
-    let pod = template.take_pod(kind.name, &mut object).filter(has_containers);
+    let pod = template.take_pod(&mut object).filter(has_containers);
     // A wrong type has been reported above, and may leave too little to judge.
     let pod = pod.map(|pod| as_new(pod, manifest));
     let pod = pod.filter(|pod| is_clean || Pod::deserialize(pod).is_ok());

@@ -47,12 +47,14 @@ impl Scan<'_> {
         let registration = Registration::read(&store, &instances, self.has_config_file).await;
         let namespaces = labels.into_iter().map(|(name, labels)| {
             let enforcement = registration.in_namespace(&name);
-            (name, Namespace { labels, enforcement, ..Namespace::default() })
+            let lacks_fix = registration.lacks_fix_in(&name);
+            (name, Namespace { labels, enforcement, lacks_fix, ..Namespace::default() })
         });
         let mut survey = Survey {
             namespaces: namespaces.collect(),
             images: checker.is_some().then(image_scan::Inventory::default),
             judge: Judge::new(settings, self.version, self.is_for_exceptions),
+            without_template: Default::default(),
         };
         let unlisted = self.list_workloads(client, &mut survey).await?;
 
@@ -69,6 +71,14 @@ impl Scan<'_> {
             exceptions: ExceptionRow::all(judge, &instances),
             ..ClusterReport::default()
         };
+        if !survey.without_template.is_empty() {
+            let kinds =
+                Vec::from_iter(survey.without_template.iter().map(String::as_str)).join(", ");
+            report.notes.push(format!(
+                "some objects of these kinds show no pod template, so only the workloads and pods \
+                 that they have made count: {kinds}"
+            ));
+        }
         if let Some((checker, inventory)) = checker.as_ref().zip(survey.images.as_ref()) {
             report.images = Some(image_scan::judge(checker, inventory, self.online).await);
         }

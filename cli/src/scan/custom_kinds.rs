@@ -93,11 +93,14 @@ async fn in_version(
 }
 
 impl Schema {
-    /// Whether it names no containers, and leaves no place for fields that it does not name.
+    /// Whether it names no field of a pod, and leaves no place for fields that it does not name.
     fn holds_no_pod(&self) -> bool {
         let signs = [
             "\"containers\"",
             "\"initContainers\"",
+            "\"securityContext\"",
+            "\"hostNetwork\"",
+            "\"hostPath\"",
             "x-kubernetes-preserve-unknown-fields",
             "\"$ref\"",
         ];

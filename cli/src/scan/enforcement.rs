@@ -1,6 +1,6 @@
 //! Whether a cluster enforces the settings that a scan goes by.
 
-use pod_security::PodSecurity;
+use pod_security::{PodSecurity, PodSecurityFix};
 use registration::Store;
 use serde::Serialize;
 use shared::{Instance, Webhook};
@@ -24,14 +24,30 @@ pub struct Registration {
     left_out: Vec<String>,
     /// Why the levels may not be in force.
     pub doubt: Option<String>,
+    /// Whether `pod-security` runs these settings, and their fix is not called.
+    lacks_fix: bool,
 }
 
 impl Registration {
     pub async fn read(store: &Store, instances: &[Instance], has_file: bool) -> Self {
+        let mut registration = Self::of_validator(store, instances, has_file).await;
+        let fix = instances.iter().find(|it| it.endpoint.name == PodSecurityFix::NAME);
+        if fix.is_some() && registration.enforcement == Enforcement::Registered {
+            let coverage = registration::coverage(store, PodSecurityFix::NAME, fix).await;
+            registration.lacks_fix = !matches!(coverage, Ok(Some(it)) if !it.is_suspended);
+            let doubt =
+                "pod-security-fix is not found registered and live, so pods are judged without it";
+            registration.doubt = registration.lacks_fix.then(|| doubt.to_owned());
+        }
+        registration
+    }
+
+    async fn of_validator(store: &Store, instances: &[Instance], has_file: bool) -> Self {
         let instance = instances.iter().find(|it| it.endpoint.name == PodSecurity::NAME);
         let assumed = |why: &str, left_out| Self {
             enforcement: Enforcement::Assumed,
             left_out,
+            lacks_fix: false,
             doubt: Some(format!("the levels in force are assumed: {why}")),
         };
         let mut coverage = match registration::coverage(store, PodSecurity::NAME, instance).await {
@@ -51,15 +67,25 @@ impl Registration {
                 Self {
                     enforcement: Enforcement::Suspended,
                     left_out,
+                    lacks_fix: false,
                     doubt: Some(doubt.to_owned()),
                 }
             }
-            (_, true, _) => Self { enforcement: Enforcement::Registered, left_out, doubt: None },
+            (_, true, _) => Self {
+                enforcement: Enforcement::Registered,
+                left_out,
+                lacks_fix: false,
+                doubt: None,
+            },
             (.., true) => assumed("pod-security was registered from other settings", left_out),
             (.., false) => {
                 assumed("pod-security was registered from a configuration; pass --config", left_out)
             }
         }
+    }
+
+    pub fn lacks_fix_in(&self, name: &str) -> bool {
+        self.lacks_fix || self.in_namespace(name) == Enforcement::LeftOut
     }
 
     pub fn in_namespace(&self, name: &str) -> Enforcement {

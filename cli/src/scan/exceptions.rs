@@ -8,7 +8,7 @@ use shared::quote::Quoted;
 
 use super::namespace::{Need, Obstacles};
 use super::survey::Survey;
-use crate::output::one_line;
+use crate::output::{count, one_line};
 
 /// An entry of `exceptions`, without its namespace and its reason.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,17 +57,26 @@ pub fn render(survey: &Survey, level: Option<Level>) -> String {
     if lines.is_empty() {
         return String::new();
     }
+    if let existing @ 1.. = survey.judge.settings.exceptions().len() {
+        lines.insert(
+            0,
+            format!("# Add these to the list, and keep its {}.", count(existing, "exception")),
+        );
+    }
     format!("podSecurity:\n  exceptions:\n    {}\n", lines.join("\n    "))
 }
 
-fn namespace_lines(namespace: &str, obstacles: &Obstacles) -> Vec<String> {
+fn namespace_lines<'a>(namespace: &str, obstacles: &'a Obstacles) -> Vec<String> {
     let (mut lines, mut owners) = (Vec::new(), BTreeMap::<_, Vec<&str>>::new());
+    let all = obstacles.owners.values().flat_map(|blocker| &blocker.needs);
+    let key = |need: &'a Need| (&need.container, need.check, &need.value);
+    let with_image: BTreeSet<_> = all.filter(|need| !need.image.is_empty()).map(key).collect();
     for (owner, blocker) in &obstacles.owners {
         if blocker.is_debugging {
             lines.push(format!("# Except the {}, which should end instead.", one_line(owner)));
         }
         // In `images` it is a wildcard, so a pod's author could have any image excused.
-        let (starred, needs): (Vec<_>, Vec<_>) =
+        let (starred, mut needs): (Vec<_>, Vec<_>) =
             blocker.needs.iter().partition(|need| need.image.contains('*'));
         for container in BTreeSet::from_iter(starred.iter().map(|need| &need.container)) {
             lines.push(format!(
@@ -77,6 +86,8 @@ fn namespace_lines(namespace: &str, obstacles: &Obstacles) -> Vec<String> {
                 Quoted(container),
             ));
         }
+        // The entry for what a controller made of a partial template excuses that template too.
+        needs.retain(|need| !need.image.is_empty() || !with_image.contains(&key(need)));
         if !needs.is_empty() {
             owners.entry(Entry::of(&needs)).or_default().push(owner);
         }
@@ -109,11 +120,14 @@ impl<'a> Entry<'a> {
     }
 
     fn lines(&self, namespace: &str, reason: &str) -> Vec<String> {
-        let mut lines = vec![
-            format!("- namespaces: [{}]", Quoted(namespace)),
-            format!("  containers: {}", list(&self.containers)),
-            format!("  images: {}", list(&self.images)),
-        ];
+        let mut lines = vec![format!("- namespaces: [{}]", Quoted(namespace))];
+        for (key, values) in [("containers", &self.containers), ("images", &self.images)] {
+            lines.push(if values.contains("") {
+                format!("  # Add {key}, which the template does not name. Without it, any matches.")
+            } else {
+                format!("  {key}: {}", list(values))
+            });
+        }
         if self.is_wider_than_needed {
             lines.push(
                 "  # Not every container needs all of these. Split the entry to narrow it.".into(),

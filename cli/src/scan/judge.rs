@@ -56,7 +56,7 @@ impl Judge {
         let (settings, Origin { namespace: name, owner, template, .. }) = (&self.settings, origin);
         workload::prepare_for_validation(&mut pod);
         let written = Pod::deserialize(&pod)?;
-        if !settings.only_warns() {
+        if !settings.only_warns() && !namespace.lacks_fix {
             settings.fix(name, &mut pod).map_err(|status| anyhow::anyhow!(status.message))?;
         }
         let new = NewPod::read(settings, name, pod)?;
@@ -64,16 +64,16 @@ impl Judge {
         let is_exempt = settings.exempts_pod(pod);
         if !is_exempt {
             namespace.fails_today |=
-                template.certain(self.in_force(namespace, name, pod)).is_some();
+                template.without_unset(self.in_force(namespace, origin, pod)).is_some();
             namespace.fails_builtin |= settings.only_warns()
                 && template
-                    .certain(settings.builtin_refusal(&namespace.labels, &new.submitted))
+                    .without_unset(settings.builtin_refusal(&namespace.labels, &new.submitted))
                     .is_some();
         }
         for level in LEVELS {
             let policy = Policy { level, version: self.version };
-            let mut evaluator = settings.evaluator(name, self.now);
-            let refusal = template.certain(evaluator.refusal(pod, policy));
+            let mut evaluator = template.evaluator(settings, name, self.now);
+            let refusal = template.without_unset(evaluator.refusal(pod, policy));
             let used = evaluator.used();
             for exception in &used {
                 let users = self.exception_users.entry(exception.index()).or_default();
@@ -87,13 +87,14 @@ impl Judge {
                 }
                 continue;
             }
-            let fails_as_written = template.certain(evaluator.refusal(&written, policy)).is_some();
+            let fails_as_written =
+                template.without_unset(evaluator.refusal(&written, policy)).is_some();
             if fails_as_written || !used.is_empty() {
-                let reliefs = namespace.reliefs.entry(level).or_default();
-                let relief = reliefs.entry(Rc::clone(owner)).or_default();
-                relief.exceptions.extend(used.iter().map(ToString::to_string));
-                relief.exemption |= is_exempt;
-                relief.fix |= fails_as_written && !is_exempt;
+                let excuses = namespace.excuses.entry(level).or_default();
+                let excuse = excuses.entry(Rc::clone(owner)).or_default();
+                excuse.exceptions.extend(used.iter().map(ToString::to_string));
+                excuse.exemption |= is_exempt;
+                excuse.fix |= fails_as_written && !is_exempt;
             }
         }
         Ok(())
@@ -115,7 +116,7 @@ impl Judge {
         if self.settings.exempts_pod(&pod) {
             return Ok(());
         }
-        let in_force = self.in_force(namespace, origin.namespace, &pod);
+        let in_force = self.in_force(namespace, origin, &pod);
         namespace.fails_by_debugging |= of_containers(in_force).is_some();
         for level in LEVELS {
             let mut evaluator = self.settings.evaluator(origin.namespace, self.now);
@@ -129,12 +130,17 @@ impl Judge {
         Ok(())
     }
 
-    fn in_force<'p>(&self, namespace: &Namespace, name: &str, pod: &'p Pod) -> Option<Refusal<'p>> {
+    fn in_force<'p>(
+        &self,
+        namespace: &Namespace,
+        origin: &Origin,
+        pod: &'p Pod,
+    ) -> Option<Refusal<'p>> {
         if namespace.enforcement == Enforcement::LeftOut {
             return self.settings.builtin_refusal(&namespace.labels, pod);
         }
         let policy = self.settings.modes(&namespace.labels).enforce;
-        self.settings.evaluator(name, self.now).enforce(pod, policy)
+        origin.template.evaluator(&self.settings, origin.namespace, self.now).enforce(pod, policy)
     }
 }
 

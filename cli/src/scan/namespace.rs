@@ -13,6 +13,8 @@ use super::enforcement::Enforcement;
 pub struct Namespace {
     pub labels: StringMap,
     pub enforcement: Enforcement,
+    /// Whether the cluster is known not to call `pod-security-fix` here.
+    pub lacks_fix: bool,
     pub pods: usize,
     /// Whether something here would be refused if it had to start again, `warnOnly` aside.
     pub fails_today: bool,
@@ -23,7 +25,7 @@ pub struct Namespace {
     /// For each level that something fails.
     pub obstacles: BTreeMap<Level, Obstacles>,
     /// For each level, the owners that pass it only with help.
-    pub reliefs: BTreeMap<Level, BTreeMap<Rc<str>, Relief>>,
+    pub excuses: BTreeMap<Level, BTreeMap<Rc<str>, Excuse>>,
     /// The owners that have a partial pod template.
     pub judged_in_part: BTreeSet<Rc<str>>,
     /// The objects that could not be read, each with why.
@@ -34,10 +36,10 @@ pub struct Namespace {
 
 /// What lets an owner pass a level that it would fail as it is written.
 #[derive(Clone, Default, Serialize)]
-pub struct Relief {
+pub struct Excuse {
     pub exceptions: BTreeSet<String>,
     pub fix: bool,
-    /// That of its runtime class.
+    /// Whether its runtime class is exempt.
     pub exemption: bool,
 }
 

@@ -13,7 +13,7 @@ use shared::{Instance, Webhook};
 use super::enforcement::Enforcement;
 use super::image_scan;
 use super::judge::Judge;
-use super::namespace::{Blocker, Namespace, Relief};
+use super::namespace::{Blocker, Excuse, Namespace};
 use super::stored::StoredObjects;
 use crate::output::count;
 
@@ -58,7 +58,7 @@ pub struct Row {
     pub passes: Option<&'static str>,
     /// Whether everything was read. If not, the namespace may pass less than `passes`.
     pub complete: bool,
-    pub passes_only_by: Vec<RelievedOwner>,
+    pub passes_only_by: Vec<ExcusedOwner>,
     /// The owners that have a partial pod template.
     pub judged_in_part: Vec<String>,
     /// The level that `blockers` stand in the way of.
@@ -78,10 +78,10 @@ pub struct Owner {
 }
 
 #[derive(Serialize)]
-pub struct RelievedOwner {
+pub struct ExcusedOwner {
     pub owner: String,
     #[serde(flatten)]
-    pub relief: Relief,
+    pub excuse: Excuse,
 }
 
 #[derive(Serialize)]
@@ -111,14 +111,16 @@ impl ClusterReport {
             anyhow::bail!("nothing was scanned: {error}");
         }
         self.ensure_complete()?;
-        let at_risk: Vec<_> = self.namespaces.iter().filter(|row| row.is_at_risk()).collect();
-        let only_warns = at_risk.iter().any(|row| row.warn_only);
+        let failing: Vec<_> = self.namespaces.iter().filter(|row| row.fails()).collect();
+        let only_warns = failing.iter().any(|row| row.warn_only);
         ensure!(
-            at_risk.is_empty(),
-            "{} with void exceptions, or with workloads that fail {}",
-            count(at_risk.len(), "namespace"),
+            failing.is_empty(),
+            "{} with workloads that fail {}",
+            count(failing.len(), "namespace"),
             if only_warns { "their level" } else { "the level in force" },
         );
+        let void = self.namespaces.iter().filter(|row| row.is_at_risk()).count();
+        ensure!(void == 0, "{} with void exceptions", count(void, "namespace"));
         let failing = self.objects.as_ref().map_or(0, StoredObjects::failing);
         ensure!(failing == 0, "{} would be refused if created again", count(failing, "object"));
         let refused = self.images.iter().flatten().filter(|row| row.is_refused()).count();
@@ -153,9 +155,9 @@ impl Row {
                 violations: violations.clone(),
                 checks: checks.clone(),
             };
-        let relieved = |(owner, relief): (&Rc<str>, &Relief)| RelievedOwner {
+        let excused = |(owner, excuse): (&Rc<str>, &Excuse)| ExcusedOwner {
             owner: owner.to_string(),
-            relief: relief.clone(),
+            excuse: excuse.clone(),
         };
         let overruled = settings.overruled_exceptions(name, &namespace.labels, judge.now);
         let is_exempt = settings.exempts_namespace(name);
@@ -172,11 +174,11 @@ impl Row {
             passes: (!is_exempt).then(|| passes.as_str()),
             complete: has_all_kinds && namespace.unread.is_empty(),
             passes_only_by: namespace
-                .reliefs
+                .excuses
                 .get(&passes)
                 .into_iter()
                 .flatten()
-                .map(relieved)
+                .map(excused)
                 .collect(),
             judged_in_part: namespace.judged_in_part.iter().map(ToString::to_string).collect(),
             next: goal.map(|(level, _)| level.as_str()),
@@ -186,11 +188,12 @@ impl Row {
         }
     }
 
+    fn fails(&self) -> bool {
+        self.fails_enforced || self.fails_builtin || self.fails_by_debugging
+    }
+
     pub fn is_at_risk(&self) -> bool {
-        self.fails_enforced
-            || self.fails_builtin
-            || self.fails_by_debugging
-            || self.overruled_exceptions.is_some()
+        self.fails() || self.overruled_exceptions.is_some()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the pods in each object that a scan reads, and the owner that they count as.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -9,7 +9,7 @@ use super::image_scan::Inventory;
 use super::judge::{Judge, Origin};
 use super::namespace::Namespace;
 use super::object::{self, Identity, controller_of};
-use crate::pod_template::PodTemplate;
+use crate::pod_template::{self, PodTemplate};
 use crate::workload::Kind;
 
 pub struct Survey {
@@ -17,6 +17,8 @@ pub struct Survey {
     /// `None` unless the configuration has an `images` section.
     pub images: Option<Inventory>,
     pub judge: Judge,
+    /// The custom kinds that have an object in which no template was found.
+    pub without_template: BTreeSet<String>,
 }
 
 /// The kind of the objects in a list.
@@ -63,20 +65,21 @@ impl Survey {
         let Some(namespace) = self.namespaces.get_mut(&name) else { return Ok(()) };
 
         let (owner, templates) = match kind {
-            Listed::Custom { group, .. } => (own.into(), PodTemplate::find(group, &object)),
+            Listed::Custom { group, .. } => (own.into(), pod_template::find(group, &object, &name)),
             Listed::BuiltIn(kind) => match owner(kind, own, &object, namespace) {
                 Some(owner) => (owner, vec![PodTemplate::of(kind)]),
                 None => return Ok(()),
             },
         };
+        self.without_template.extend(templates.is_empty().then(|| kind.name().to_owned()));
         let pods = usize::from(matches!(kind, Listed::BuiltIn(kind) if kind.name == "Pod"));
         namespace.pods += pods;
         let status = object.get_mut("status").map(Value::take).filter(|_| pods > 0);
         let status = status.unwrap_or_default();
         // One template may stand within another, which must therefore be taken later.
         for template in templates.iter().rev() {
-            let Some(mut pod) = template.take_pod(kind.name(), &mut object) else { continue };
-            if template.is_partial {
+            let Some(mut pod) = template.take_pod(&mut object) else { continue };
+            if template.is_partial() {
                 namespace.judged_in_part.insert(Rc::clone(&owner));
             } else if let Some(images) = &mut self.images {
                 images.add(&name, &owner, &pod, &status)?;
@@ -89,7 +92,11 @@ impl Survey {
             if !debuggers.is_empty() {
                 self.judge.debuggers(namespace, &origin, pod.clone(), debuggers)?;
             }
-            self.judge.as_created_again(namespace, &origin, pod)?;
+            match self.judge.as_created_again(namespace, &origin, pod) {
+                // Its controller reads it in a way of its own, and the report has a reservation.
+                Err(_) if template.is_partial() => {}
+                outcome => outcome?,
+            }
         }
         Ok(())
     }
@@ -101,8 +108,8 @@ fn owner(kind: &Kind, own: String, object: &Value, namespace: &mut Namespace) ->
         ("ReplicaSet" | "Job", Some(parent)) => {
             let parent = Rc::<str>::from(parent);
             namespace.parents.insert(own, Rc::clone(&parent));
-            // These two have the template themselves. Another controller may have made it up.
-            let is_copy = parent.starts_with("Deployment/") || parent.starts_with("CronJob/");
+            // A Deployment has the template itself. Another controller may have made it up.
+            let is_copy = parent.starts_with("Deployment/");
             (!is_copy && !object::is_earlier_revision(kind.name, object)).then_some(parent)?
         }
         ("Pod", Some(it)) => namespace.parents.get(&it).cloned().unwrap_or_else(|| it.into()),

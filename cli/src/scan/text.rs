@@ -24,9 +24,8 @@ pub fn fleet(reports: &[ClusterReport]) -> String {
     page.line(&[(STRONG, &format!("{:width$}  RESULT", "CLUSTER"))]);
     for report in reports {
         let (style, result) = match report.conclusion() {
-            Ok(()) => {
-                (GOOD, format!("no problem in {}", count(report.namespaces.len(), "namespace")))
-            }
+            Ok(()) if wording::doubt(report).is_empty() => (GOOD, wording::no_problem(report)),
+            Ok(()) => (CAUTION, wording::no_problem(report)),
             Err(problem) => (BAD, problem.to_string()),
         };
         page.line(&[(PLAIN, &format!("{:width$}  ", report.name)), (style, &result)]);
@@ -110,8 +109,8 @@ fn reservations(page: &mut Page, row: &Row) {
         page.line(&[]);
         page.line(&[(STRONG, &row.name), (PLAIN, &format!(" passes {level} only by"))]);
         limited(page, &row.passes_only_by, |page, it| {
-            let relief = format!("  {}, for ", wording::relief(&it.relief));
-            page.line(&[(PLAIN, &relief), (STRONG, &it.owner)]);
+            let excuse = format!("  {}, for ", wording::excuse(&it.excuse));
+            page.line(&[(PLAIN, &excuse), (STRONG, &it.owner)]);
         });
     }
     if !row.judged_in_part.is_empty() {

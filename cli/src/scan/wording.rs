@@ -3,14 +3,30 @@
 use serde::Serialize;
 
 use super::enforcement::Enforcement;
-use super::namespace::Relief;
-use super::report::Row;
+use super::namespace::Excuse;
+use super::report::{ClusterReport, Row};
+use crate::output::count;
 
 /// Something wrong with a namespace today, and what to do about it.
 #[derive(Serialize)]
 pub struct Problem<'a> {
     pub problem: &'a str,
     pub remedy: Option<&'a str>,
+}
+
+/// The result of a cluster whose scan exits 0.
+pub fn no_problem(report: &ClusterReport) -> String {
+    format!("no problem in {}{}", count(report.namespaces.len(), "namespace"), doubt(report))
+}
+
+/// Empty if the cluster is known to enforce its levels.
+pub fn doubt(report: &ClusterReport) -> &'static str {
+    let has = |enforcement| report.namespaces.iter().any(|row| row.enforcement == enforcement);
+    match (has(Enforcement::Suspended), has(Enforcement::Assumed)) {
+        (true, _) => ", but it is suspended",
+        (_, true) => ", at levels that are assumed",
+        _ => "",
+    }
 }
 
 /// The level, where it comes from, and whether it is known to hold.
@@ -29,7 +45,7 @@ pub fn in_force(row: &Row) -> String {
 /// The strictest level that the namespace passes, and each reservation about that.
 pub fn passes(row: &Row) -> String {
     let Some(level) = row.passes else { return "not judged".to_owned() };
-    let any = |has: fn(&Relief) -> bool| row.passes_only_by.iter().any(|it| has(&it.relief));
+    let any = |has: fn(&Excuse) -> bool| row.passes_only_by.iter().any(|it| has(&it.excuse));
     let reservations = [
         (!row.complete, "incomplete"),
         (any(|it| !it.exceptions.is_empty()), "by exception"),
@@ -42,10 +58,10 @@ pub fn passes(row: &Row) -> String {
 }
 
 /// What lets an owner pass.
-pub fn relief(relief: &Relief) -> String {
-    let others = [(relief.fix, "pod-security-fix"), (relief.exemption, "its exempt runtime class")];
+pub fn excuse(excuse: &Excuse) -> String {
+    let others = [(excuse.fix, "pod-security-fix"), (excuse.exemption, "its exempt runtime class")];
     let others = others.iter().filter(|it| it.0).map(|it| it.1);
-    Vec::from_iter(relief.exceptions.iter().map(String::as_str).chain(others)).join(", ")
+    Vec::from_iter(excuse.exceptions.iter().map(String::as_str).chain(others)).join(", ")
 }
 
 pub fn problems(row: &Row) -> Vec<Problem<'_>> {

@@ -56,6 +56,12 @@ impl Settings {
 }
 
 impl<'a> Evaluator<'a> {
+    /// An evaluator of a template whose controller may fill in names and images.
+    #[must_use]
+    pub fn for_template(self) -> Self {
+        Self { exceptions: self.exceptions.for_template(), ..self }
+    }
+
     /// Why `pod` may not run where `policy` is enforced, beside the namespace's floors.
     pub fn enforce<'p>(&mut self, pod: &'p Pod, policy: Policy) -> Option<Refusal<'p>> {
         let by_floor = self.below_floors(pod, Mode::Enforce);

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::SystemTime;
 
-use super::entry::{Container, Exception};
+use super::entry::{Container, Exception, Mismatch};
 use crate::work;
 
 /// Applies a section's exceptions in one namespace at one moment, and remembers which mattered.
@@ -14,6 +14,7 @@ pub struct ExceptionTracker<'a, T> {
     now: SystemTime,
     /// The exceptions that excused something, or would have before they expired, in file order.
     matched: Vec<&'a Exception<T>>,
+    is_for_template: bool,
 }
 
 /// The exceptions that name a finding. Two findings with equal candidates, which affect the same
@@ -24,7 +25,13 @@ pub struct Candidates(Vec<usize>);
 impl<'a, T: Display> ExceptionTracker<'a, T> {
     /// A tracker that has seen no finding yet.
     pub fn new(exceptions: &'a [Exception<T>], namespace: &'a str, now: SystemTime) -> Self {
-        Self { exceptions, namespace, now, matched: Vec::new() }
+        Self { exceptions, namespace, now, matched: Vec::new(), is_for_template: false }
+    }
+
+    /// Lets an empty name or image match any, as one that a controller has yet to fill in.
+    #[must_use]
+    pub fn for_template(self) -> Self {
+        Self { is_for_template: true, ..self }
     }
 
     /// The exceptions that `is_about_finding` picks, or `None` if there is none.
@@ -45,11 +52,22 @@ impl<'a, T: Display> ExceptionTracker<'a, T> {
         if affected.is_empty() {
             affected.push(None);
         }
-        let Self { exceptions, namespace, now, .. } = *self;
+        let Self { exceptions, namespace, now, is_for_template, .. } = *self;
+        let may_cover = |exception: &Exception<T>, container: Container| {
+            exception.names_namespace(namespace)
+                && exception.mismatches(container, now).into_iter().all(|key| match key {
+                    Mismatch::Containers => container.name.is_empty(),
+                    Mismatch::Images => container.image.is_empty(),
+                    Mismatch::Expires => true,
+                })
+        };
         let best = |container| {
             work::count(candidates.0.len());
             let candidates = candidates.0.iter().map(|&place| &exceptions[place]);
-            let covering = candidates.filter(|exception| exception.covers(namespace, container));
+            let covering = candidates.filter(|exception| match container {
+                Some(container) if is_for_template => may_cover(exception, container),
+                _ => exception.covers(namespace, container),
+            });
             // A renewal is preferred, which silences the notices of the entry that it replaces.
             covering.min_by_key(|it| (it.has_expired(now), it.expiry_to_announce(now).is_some()))
         };

@@ -22,12 +22,12 @@ pub struct Report {
     pub helm_sources: HelmSources,
     /// The least that counts as a failure.
     #[serde(skip)]
-    pub fail_on: Gravity,
+    pub fail_on: FailureLevel,
 }
 
 /// What can be wrong with an object, the worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Gravity {
+pub enum FailureLevel {
     /// A cluster would refuse an object
     Refusal,
     /// Only warnOnly lets an object in
@@ -150,18 +150,18 @@ fn with_verdicts<S: serde::Serializer>(results: &[Outcome], out: S) -> Result<S:
 
 impl Report {
     /// For how many results this is the worst.
-    pub fn count(&self, gravity: Gravity) -> usize {
-        self.results.iter().filter(|outcome| outcome.gravity() == Some(gravity)).count()
+    pub fn count(&self, failure_level: FailureLevel) -> usize {
+        self.results.iter().filter(|outcome| outcome.failure_level() == Some(failure_level)).count()
     }
 
     pub(super) fn fails(&self, outcome: &Outcome) -> bool {
-        outcome.gravity().is_some_and(|gravity| gravity <= self.fail_on)
+        outcome.failure_level().is_some_and(|failure_level| failure_level <= self.fail_on)
     }
 
     /// The errors in the input, and its warnings if those count as failures.
     pub fn failing_problems(&self) -> impl Iterator<Item = &Problem> {
         let fails =
-            |it: &&Problem| it.severity == Severity::Error || self.fail_on == Gravity::Warning;
+            |it: &&Problem| it.severity == Severity::Error || self.fail_on == FailureLevel::Warning;
         self.problems.iter().filter(fails)
     }
 
@@ -222,28 +222,28 @@ impl Outcome {
     }
 
     /// The worst that is wrong with it.
-    pub(super) fn gravity(&self) -> Option<Gravity> {
+    pub(super) fn failure_level(&self) -> Option<FailureLevel> {
         let all = [
-            (Gravity::Refusal, !self.allowed),
-            (Gravity::WouldBeRefusal, !self.violations.is_empty()),
-            (Gravity::NotJudged, !self.not_judged.is_empty() || !self.not_run.is_empty()),
-            (Gravity::Warning, !self.warnings.is_empty()),
+            (FailureLevel::Refusal, !self.allowed),
+            (FailureLevel::WouldBeRefusal, !self.violations.is_empty()),
+            (FailureLevel::NotJudged, !self.not_judged.is_empty() || !self.not_run.is_empty()),
+            (FailureLevel::Warning, !self.warnings.is_empty()),
         ];
-        all.into_iter().find_map(|(gravity, holds)| holds.then_some(gravity))
+        all.into_iter().find_map(|(failure_level, holds)| holds.then_some(failure_level))
     }
 
     /// Why an object without violations passes, where that is not its own merit. Each comes with
     /// its rule in SARIF.
-    pub(super) fn reliefs(&self) -> Vec<(&'static str, String)> {
-        let mut reliefs = Vec::new();
+    pub(super) fn excuses(&self) -> Vec<(&'static str, String)> {
+        let mut excuses = Vec::new();
         if self.violations.is_empty() {
             let exceptions = self.exceptions.iter().filter(|_| self.needs_exception);
-            reliefs.extend(exceptions.map(|it| ("exception", format!("passes only by {it}"))));
-            reliefs
+            excuses.extend(exceptions.map(|it| ("exception", format!("passes only by {it}"))));
+            excuses
                 .extend(self.needs_fix.then(|| ("fix", "passes only by pod-security-fix".into())));
         }
-        reliefs.extend(self.exempt.then(|| ("exemption", "is exempt from Pod Security".into())));
-        reliefs
+        excuses.extend(self.exempt.then(|| ("exemption", "is exempt from Pod Security".into())));
+        excuses
     }
 
     /// Whether nothing refuses it, and something could not be asked.
@@ -269,9 +269,16 @@ impl Outcome {
 
     /// Its warnings, and what was not run or judged.
     pub(super) fn cautions(&self) -> impl Iterator<Item = String> {
+        self.warnings_and_not_run().chain(self.gaps())
+    }
+
+    pub(super) fn warnings_and_not_run(&self) -> impl Iterator<Item = String> {
         let not_run = self.not_run.iter().map(|what| format!("could not run {what}"));
-        let not_judged = self.not_judged.iter().map(|what| format!("not judged by {what}"));
-        self.warnings.iter().cloned().chain(not_run).chain(not_judged)
+        self.warnings.iter().cloned().chain(not_run)
+    }
+
+    pub(super) fn gaps(&self) -> impl Iterator<Item = String> {
+        self.not_judged.iter().map(|what| format!("not judged by {what}"))
     }
 }
 

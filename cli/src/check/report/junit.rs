@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::findings::{Gravity, Outcome, Report, Severity};
+use super::findings::{FailureLevel, Outcome, Report, Severity};
 use crate::output::one_line;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -67,7 +67,7 @@ impl Cases<'_> {
 
 /// What does not fail, and is no pass either.
 fn is_skipped(outcome: &Outcome) -> bool {
-    outcome.is_undecided() || outcome.gravity() == Some(Gravity::WouldBeRefusal)
+    outcome.is_undecided() || outcome.failure_level() == Some(FailureLevel::WouldBeRefusal)
 }
 
 fn content(outcome: &Outcome, fails: bool) -> String {
@@ -77,10 +77,12 @@ fn content(outcome: &Outcome, fails: bool) -> String {
             outcome.file, it.line, it.reason, it.detail, it.remedy
         )
     });
-    let reliefs = outcome.reliefs().into_iter().map(|(_, relief)| relief);
-    let lines = violations.chain(reliefs).chain(outcome.cautions());
-    let (kind, message) = match outcome.gravity() {
-        Some(Gravity::Refusal | Gravity::WouldBeRefusal) => ("refused", outcome.verdict()),
+    let excuses = outcome.excuses().into_iter().map(|(_, excuse)| excuse);
+    let lines = violations.chain(excuses).chain(outcome.cautions());
+    let (kind, message) = match outcome.failure_level() {
+        Some(FailureLevel::Refusal | FailureLevel::WouldBeRefusal) => {
+            ("refused", outcome.verdict())
+        }
         _ if outcome.is_undecided() => {
             ("not-judged", format!("not judged by {}", outcome.not_judged.join("; ")))
         }

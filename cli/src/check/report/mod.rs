@@ -8,7 +8,7 @@ mod text;
 use std::io::{self, Write};
 
 use crate::output;
-pub use findings::{Gravity, Outcome, Problem, Report, Severity, Violation, Warned};
+pub use findings::{FailureLevel, Outcome, Problem, Report, Severity, Violation, Warned};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {

@@ -95,10 +95,14 @@ fn results<S: Serializer>(report: &&Report, out: S) -> Result<S::Ok, S::Error> {
 }
 
 fn entries(report: &Report) -> impl Iterator<Item = Entry<'_>> {
-    report.results.iter().flat_map(of_outcome).chain(report.problems.iter().map(of_problem))
+    report
+        .results
+        .iter()
+        .flat_map(|it| of_outcome(it, report.fails(it)))
+        .chain(report.problems.iter().map(of_problem))
 }
 
-fn of_outcome<'a>(outcome: &'a Outcome) -> Vec<Entry<'a>> {
+fn of_outcome<'a>(outcome: &'a Outcome, fails: bool) -> Vec<Entry<'a>> {
     let title = outcome.title();
     let general = |rule, level, about, text: &str| Entry {
         rule,
@@ -119,7 +123,7 @@ fn of_outcome<'a>(outcome: &'a Outcome) -> Vec<Entry<'a>> {
         ..general(&it.check, level, &it.reason, "")
     };
 
-    let (level, verdict) = (if outcome.allowed { "warning" } else { "error" }, outcome.verdict());
+    let (level, verdict) = (if fails { "error" } else { "warning" }, outcome.verdict());
     let mut entries: Vec<_> =
         outcome.violations.iter().map(|it| violation(it, level, &verdict)).collect();
     if let Some(warned) = &outcome.warned {
@@ -127,12 +131,15 @@ fn of_outcome<'a>(outcome: &'a Outcome) -> Vec<Entry<'a>> {
         entries.extend(warned.violations.iter().map(|it| violation(it, "warning", &verdict)));
     }
     let summary = outcome.warned.as_ref().map(|warned| warned.summary());
-    let cautions = outcome.cautions().filter(|it| Some(it) != summary.as_ref());
-    entries.extend(
-        cautions.map(|it| general("warning", "warning", "a warning about a workload", &it)),
-    );
+    for warning in outcome.warnings_and_not_run().filter(|it| Some(it) != summary.as_ref()) {
+        entries.push(general("warning", "warning", "a warning about a workload", &warning));
+    }
+    for gap in outcome.gaps() {
+        let about = "a check that could not be made offline";
+        entries.push(Entry { has_link: false, ..general("not-judged", "warning", about, &gap) });
+    }
     let about = "a workload that the configuration lets pass";
-    entries.extend(outcome.reliefs().iter().map(|(rule, it)| general(rule, "note", about, it)));
+    entries.extend(outcome.excuses().iter().map(|(rule, it)| general(rule, "note", about, it)));
     entries
 }
 

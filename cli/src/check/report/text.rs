@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::findings::{Gravity, Outcome, Report, Severity};
+use super::findings::{FailureLevel, Outcome, Report, Severity};
 use crate::output::{BAD, CAUTION, FAINT, GOOD, PLAIN, Page, STRONG, count};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut page = Page::new();
     for outcome in &report.results {
-        if outcome.gravity().is_some() || !outcome.reliefs().is_empty() {
+        if outcome.failure_level().is_some() || !outcome.excuses().is_empty() {
             workload(&mut page, outcome, report.source(&outcome.file, outcome.line));
             page.drain_into(out)?;
         }
@@ -39,10 +39,10 @@ fn summary(report: &Report) -> String {
         "{} checked: {} allowed, {} refused",
         count(report.results.len(), report.noun()),
         without_violation(|it| !it.is_undecided()),
-        report.count(Gravity::Refusal),
+        report.count(FailureLevel::Refusal),
     );
     for (separator, number, what) in [
-        (',', report.count(Gravity::WouldBeRefusal), "would be refused without warnOnly"),
+        (',', report.count(FailureLevel::WouldBeRefusal), "would be refused without warnOnly"),
         (',', without_violation(Outcome::is_undecided), "not judged in full"),
         (';', without_violation(|it| it.needs_exception), "with an exception"),
         (';', without_violation(|it| it.needs_fix), "only by the fix"),
@@ -77,8 +77,8 @@ fn workload(page: &mut Page, outcome: &Outcome, source: Option<&str>) {
         ]);
         page.line(&[(GOOD, "    remedy: "), (PLAIN, &violation.remedy)]);
     }
-    for (_, relief) in outcome.reliefs() {
-        page.line(&[(CAUTION, "  note: "), (PLAIN, "it "), (PLAIN, &relief)]);
+    for (_, excuse) in outcome.excuses() {
+        page.line(&[(CAUTION, "  note: "), (PLAIN, "it "), (PLAIN, &excuse)]);
     }
     for caution in outcome.cautions() {
         page.line(&[(CAUTION, "  warning: "), (PLAIN, &caution)]);

@@ -10,7 +10,7 @@ use crate::scan::text;
 use crate::scan::wording::{self, Problem};
 
 /// What a namespace can pass, the best first. The page has a colour for each.
-const RESULTS: [&str; 4] = ["restricted", "baseline", "privileged", "exempt"];
+const RESULTS: [&str; 5] = ["restricted", "baseline", "privileged", "exempt", "incomplete"];
 
 #[derive(Serialize)]
 pub struct Fleet<'a> {
@@ -42,7 +42,7 @@ struct Namespace<'a> {
     passes: String,
     problems: Vec<Problem<'a>>,
     /// Each owner that passes only with help, and that help.
-    reliefs: Vec<(&'a str, String)>,
+    excuses: Vec<(&'a str, String)>,
     checks: BTreeSet<&'static str>,
 }
 
@@ -91,14 +91,16 @@ impl<'a> Cluster<'a> {
 
 impl<'a> Namespace<'a> {
     fn of(row: &'a Row) -> Self {
-        let reliefs = row.passes_only_by.iter();
+        let excuses = row.passes_only_by.iter();
         Self {
             row,
-            result: row.passes.unwrap_or("exempt"),
+            result: row
+                .passes
+                .map_or("exempt", |level| if row.complete { level } else { "incomplete" }),
             in_force: wording::in_force(row),
             passes: wording::passes(row),
             problems: wording::problems(row),
-            reliefs: reliefs.map(|it| (it.owner.as_str(), wording::relief(&it.relief))).collect(),
+            excuses: excuses.map(|it| (it.owner.as_str(), wording::excuse(&it.excuse))).collect(),
             checks: row.blockers.iter().flat_map(|owner| &owner.checks).copied().collect(),
         }
     }

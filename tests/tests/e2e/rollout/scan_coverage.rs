@@ -62,6 +62,20 @@ fn it_finds_templates_in_custom_kinds_and_is_incomplete_where_it_may_not_list() 
     assert_eq!(found["judgedInPart"], json!(["ScaledJob/sidecar"]));
     assert_eq!((&found["passes"], &found["complete"]), (&json!("privileged"), &json!(true)));
 
+    let step = json!({"securityContext": {"privileged": true}});
+    create(cluster, "default", &object("unnamed", json!({"steps": [step]})));
+    create(cluster, "default", &object("opaque", json!({"script": "true"})));
+    assert_mentions(&scan(cluster, "default", &[]).success(), "show no pod template");
+    let exceptions = scan(cluster, "default", &["--exceptions"]).success();
+    let config = scratch::file(
+        "ravelin.yaml",
+        format!("apiVersion: ravelin/v1\nkind: Configuration\n{exceptions}"),
+    );
+    assert_eq!(
+        row(cluster, "default", &["--config", scratch::text(&config)])["passes"],
+        "restricted"
+    );
+
     let user = cluster.user("scanner");
     cluster.grant(
         &user,
@@ -187,4 +201,23 @@ fn what_is_in_force_is_read_from_the_registration_or_marked_as_assumed() {
     cli::run_on(cluster.admin_kubeconfig(), &["suspend"]).success();
     assert_eq!(in_force(&namespace, &flags), "baseline:latest suspended true");
     assert_mentions(&scan(cluster, &namespace, &flags).stdout, "are refused once it is in force");
+}
+
+#[test]
+fn the_fix_counts_only_where_the_cluster_calls_it() {
+    let cluster = &Cluster::start();
+    let config = pod_security_config(json!({"fix": {"namespaces": ["*"], "runAsNonRoot": true}}));
+    let passes =
+        |namespace| row(cluster, namespace, &["--config", scratch::text(&config)])["passes"].take();
+    for namespace in ["default", "kube-system"] {
+        create(
+            cluster,
+            namespace,
+            &generate::workload("Deployment", &generate::baseline_pod("web")),
+        );
+    }
+    let _server = guard(cluster, &config);
+    assert_eq!(["default", "kube-system"].map(passes), ["restricted", "baseline"]);
+    cluster.api().delete(&format!("{MUTATING}/ravelin-pod-security-fix")).success();
+    assert_eq!(passes("default"), "baseline");
 }

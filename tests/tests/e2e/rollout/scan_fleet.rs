@@ -34,7 +34,10 @@ fn it_covers_every_cluster_with_its_own_settings_and_goes_on_past_a_dead_one() {
     let output = scan(clusters.clone(), "text");
     assert_mentions(&output.stdout, "Cluster lax\nNAMESPACE");
     assert_mentions(&output.stdout, "dead     nothing was scanned: cannot read namespaces");
-    assert_mentions(&output.stdout, "lax      no problem in 1 namespace");
+    assert_mentions(
+        &output.stdout,
+        "lax      no problem in 1 namespace, at levels that are assumed",
+    );
     assert_mentions(&output.stderr, "] strict: 1 pod in 1 namespace\n");
     assert_mentions(&output.failure(1), "a problem in 2 clusters: dead, strict");
 

@@ -107,6 +107,58 @@ fn a_template_in_a_cluster_scoped_kind_is_named_as_not_judged() {
 }
 
 #[test]
+fn whatever_reaches_the_node_is_refused_in_any_shape() {
+    let step = json!({"image": "a", "securityContext": {"privileged": true}});
+    let host_path = json!([{"name": "root", "hostPath": {"path": "/"}}]);
+    let mapped = merged(step.clone(), json!({"image": {"repository": "a"}}));
+    let mistyped = json!({"containers": [step], "securityContext": {"runAsUser": "1000"}});
+    for spec in [
+        json!({"steps": [step]}),
+        json!({"templates": [{"container": step}]}),
+        json!({"hostNetwork": true}),
+        json!({"podTemplate": {"spec": {"volumes": host_path}}}),
+        json!({"values": {"initContainers": [mapped]}}),
+        json!({"template": {"spec": mistyped}}),
+    ] {
+        let (code, report) =
+            check_json(custom("example.com/v1", "Task", spec).to_string(), BASELINE);
+        assert_eq!((code, list(&report["results"]).len()), (1, 1), "{report}");
+        assert!(!report.to_string().contains("injected"), "{report}");
+    }
+}
+
+#[test]
+fn a_patch_is_partial_and_a_manifest_for_another_namespace_is_skipped() {
+    let patch = json!({"patches": [{"template": template(generate::baseline_pod("a"))}]});
+    let elsewhere = merged(generate::privileged_pod("a"), json!({"metadata": {"namespace": "b"}}));
+    let objects = [
+        custom("example.com/v1", "Overlay", patch),
+        custom("example.com/v1", "Wrapper", json!({"manifest": elsewhere})),
+        json!({"apiVersion": "example.com/v1", "kind": "AccessList", "metadata": {"name": "a"}}),
+    ];
+    let (code, report) = check_json(documents(&objects), &[]);
+    assert_eq!((code, &report["results"][0]["allowed"]), (0, &Value::Null));
+    assert_eq!(report["skipped"], json!({"AccessList": 1, "Wrapper": 1}));
+}
+
+#[test]
+fn an_exception_for_an_image_excuses_a_template_that_names_none() {
+    let config = pod_security_config(json!({"exceptions": [{
+        "namespaces": ["default"], "containers": ["sysctl"], "images": ["db:*"],
+        "check": "privileged", "reason": "tuning",
+    }]}));
+    let code = |container: Value| {
+        let container = merged(container, json!({"securityContext": {"privileged": true}}));
+        let object = custom("example.com/v1", "Database", json!({"initContainers": [container]}));
+        check_json(object.to_string(), &["--level", "baseline", "--config", scratch::text(&config)])
+            .0
+    };
+    let containers =
+        [json!({"name": "sysctl"}), json!({"name": "other"}), json!({"image": "web:1"})];
+    assert_eq!(containers.map(code), [0, 1, 1]);
+}
+
+#[test]
 fn the_fix_reaches_the_pod_of_a_custom_kind() {
     let config = pod_security_config(json!({
         "defaults": {"enforce": "restricted"}, "fix": {"namespaces": ["*"], "runAsNonRoot": true},

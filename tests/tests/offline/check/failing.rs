@@ -23,10 +23,14 @@ fn empty_input_is_an_error_unless_it_is_allowed() {
 }
 
 #[test]
-fn an_empty_file_among_others_draws_a_warning() {
-    let other = scratch::file("pod.yaml", POD);
-    let report = check("", &[scratch::text(&other), "--level", "baseline"]).success();
-    assert_mentions(&report, "in.yaml: warning: holds no object");
+fn an_empty_path_among_others_is_an_error_and_an_empty_file_in_a_folder_a_warning() {
+    let (other, folder) = (scratch::file("pod.yaml", POD), scratch::folder("rendered"));
+    let [other, path] = [&other, &folder].map(|it| scratch::text(it));
+    check("", &[other, "--level", "baseline"]).failure(2);
+    let with_folder = || cli::run(&["check", "--level", "baseline", other, path]);
+    with_folder().failure(2);
+    scratch::write(&folder.join("chart.yaml"), "");
+    assert_mentions(&with_folder().success(), "chart.yaml: warning: holds no object");
 }
 
 #[test]
@@ -78,7 +82,9 @@ fn a_configuration_that_allows_everything_draws_a_warning() {
         let input = documents(&[objects, &[generate::privileged_pod("web")]].concat());
         check_json(input, &["--config", scratch::text(&config)]).1["problems"].take()
     };
-    for config in ["", "apiVersion: ravelin/v1\nkind: Configuration\npodSecurity: {}\n"] {
+    for config in
+        ["", "apiVersion: ravelin/v1\nkind: Configuration\npodSecurity: {fix: {namespaces: [a]}}\n"]
+    {
         assert_mentions(text(&problems(config, &[])[0]["message"]), "allows everything");
     }
     let labelled = namespace_object("default", json!({ENFORCE: "baseline"}));
