@@ -214,7 +214,7 @@ fn no_value_of_the_wrong_shape_makes_it_panic() {
     let (code, report) = check_json(documents(&objects), &["--config", scratch::text(&config)]);
     let entries = list(&report["results"]).iter().chain(list(&report["problems"]));
     let lines: std::collections::BTreeSet<_> =
-        entries.map(|entry| entry["line"].as_u64()).collect();
+        entries.filter_map(|entry| entry["line"].as_u64()).collect();
     assert_eq!((code, lines.len()), (2, objects.len()), "each is judged or reported");
 }
 
