@@ -33,9 +33,6 @@ use report::{FailureLevel, Format, Problem, Report, Severity};
 use standards::Standards;
 use verdict::Checker;
 
-const ALLOWS_EVERYTHING: &str = "this configuration allows everything in the input: no default, \
-    floor or namespace label sets a level; set one, or pass --level";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, folders of .yaml, .yml and .json files, or - for standard input
@@ -83,15 +80,11 @@ pub fn run(catalog: &Catalog, common: &Common, args: &Args) -> anyhow::Result<()
         chain,
         store,
     };
-    let allows_everything =
-        checker.allows_everything(&workloads).then_some(ALLOWS_EVERYTHING.to_owned());
     if let Some(file) = common.config_file() {
-        problems.extend(checker.standards.settings.warnings().chain(allows_everything).map(
-            |message| {
-                let file = file.to_string_lossy().into_owned();
-                Problem { file, line: None, severity: Severity::Warning, message }
-            },
-        ));
+        problems.extend(checker.warnings(&workloads).into_iter().map(|message| {
+            let file = file.to_string_lossy().into_owned();
+            Problem { file, line: None, severity: Severity::Warning, message }
+        }));
     }
 
     let results = checker.check_all(&workloads, &others, &mut problems);

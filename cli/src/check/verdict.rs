@@ -140,13 +140,31 @@ impl Checker {
         self.store.labels(namespace).unwrap_or(&UNLABELLED)
     }
 
-    /// Whether there are workloads, and nothing in the configuration could speak against any.
-    pub fn allows_everything(&self, workloads: &[Workload]) -> bool {
-        let has_level = |Workload { manifest: Manifest { namespace, .. }, .. }: &Workload| {
-            self.standards.sets_a_level(namespace, self.labels(namespace))
-        };
-        let has_other_checks = self.chain.can_refuse() || self.images.is_some();
-        !(has_other_checks || workloads.is_empty() || workloads.iter().any(has_level))
+    /// What the configuration's author should know about its effect on these workloads.
+    pub fn warnings(&self, workloads: &[Workload]) -> Vec<String> {
+        let namespaces: BTreeSet<_> = workloads.iter().map(|it| &it.manifest.namespace).collect();
+        let mut open = Vec::from_iter(&namespaces);
+        open.retain(|name| !self.standards.sets_a_level(name, self.labels(name)));
+        let mut warnings = Vec::from_iter(self.standards.settings.warnings());
+        if open.len() < namespaces.len() {
+            // Many charts name no namespace, and are then judged in the wrong one.
+            open.retain(|name| {
+                self.store.labels(name).is_none()
+                    && !self.standards.settings.exempts_namespace(name)
+            });
+            warnings.extend(open.iter().map(|name| {
+                format!(
+                    "Pod Security allows everything in namespace {}, where no level is set; for \
+                     objects that name no namespace, pass --namespace",
+                    Quoted(name)
+                )
+            }));
+        } else if !(open.is_empty() || self.chain.can_refuse() || self.images.is_some()) {
+            let warning = "this configuration allows everything in the input: no default, floor \
+                           or namespace label sets a level; set one, or pass --level";
+            warnings.push(warning.to_owned());
+        }
+        warnings
     }
 
     fn creation<'a>(&'a self, manifest: &'a Manifest) -> Creation<'a> {

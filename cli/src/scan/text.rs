@@ -107,10 +107,10 @@ fn reservations(page: &mut Page, row: &Row) {
     let Some(level) = row.passes else { return };
     if !row.passes_only_by.is_empty() {
         page.line(&[]);
-        page.line(&[(STRONG, &row.name), (PLAIN, &format!(" passes {level} only by"))]);
+        page.line(&[(STRONG, &row.name), (PLAIN, &format!(" passes {level} only with help"))]);
         limited(page, &row.passes_only_by, |page, it| {
-            let excuse = format!("  {}, for ", wording::excuse(&it.excuse));
-            page.line(&[(PLAIN, &excuse), (STRONG, &it.owner)]);
+            let excuse = wording::excuse(&it.excuse);
+            page.line(&[(STRONG, &format!("  {}", it.owner)), (PLAIN, ": "), (PLAIN, &excuse)]);
         });
     }
     if !row.judged_in_part.is_empty() {

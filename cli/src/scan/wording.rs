@@ -61,7 +61,7 @@ pub fn passes(row: &Row) -> String {
 pub fn excuse(excuse: &Excuse) -> String {
     let others = [(excuse.fix, "pod-security-fix"), (excuse.exemption, "its exempt runtime class")];
     let others = others.iter().filter(|it| it.0).map(|it| it.1);
-    Vec::from_iter(excuse.exceptions.iter().map(String::as_str).chain(others)).join(", ")
+    Vec::from_iter(excuse.exceptions.iter().map(String::as_str).chain(others)).join(" and ")
 }
 
 pub fn problems(row: &Row) -> Vec<Problem<'_>> {

@@ -45,7 +45,7 @@ fn summary(report: &Report) -> String {
         (',', report.count(FailureLevel::WouldBeRefusal), "would be refused without warnOnly"),
         (',', without_violation(Outcome::is_undecided), "not judged in full"),
         (';', without_violation(|it| it.needs_exception), "with an exception"),
-        (';', without_violation(|it| it.needs_fix), "only by the fix"),
+        (';', without_violation(|it| it.needs_fix), "with the fix"),
         (';', without_violation(|it| it.exempt), "exempt"),
     ] {
         summary.extend((number > 0).then(|| format!("{separator} {number} {what}")));

@@ -170,7 +170,7 @@ fn it_says_what_passes_only_with_help_and_which_exceptions_have_expired() {
     assert_mentions(&report, "baseline (by exception)");
     assert_mentions(
         &report,
-        "passes baseline only by\n  exceptions[0] (privileged: agent), for Pod/agent",
+        "passes baseline only with help\n  Pod/agent: exceptions[0] (privileged: agent)",
     );
     assert_mentions(&report, "expired: podSecurity.exceptions[1] (privileged: old) on 2025-01-01");
     let relief = json!([{"owner": "Pod/web", "exceptions": [], "fix": true, "exemption": false}]);

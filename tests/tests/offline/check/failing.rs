@@ -89,4 +89,12 @@ fn a_configuration_that_allows_everything_draws_a_warning() {
     }
     let labelled = namespace_object("default", json!({ENFORCE: "baseline"}));
     assert_eq!(problems("", &[labelled]), json!([]));
+
+    let floor = "apiVersion: ravelin/v1\nkind: Configuration\n\
+                 podSecurity: {floors: [{namespaces: [shop], enforce: baseline}]}\n";
+    let in_shop = merged(generate::baseline_pod("a"), json!({"metadata": {"namespace": "shop"}}));
+    assert_mentions(
+        text(&problems(floor, &[in_shop])[0]["message"]),
+        r#"everything in namespace "default""#,
+    );
 }
