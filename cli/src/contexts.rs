@@ -1,7 +1,5 @@
 //! The operator's kubeconfig contexts, and which of them lead to the same cluster.
 
-use std::net::IpAddr;
-
 use kube::config::{Cluster, Kubeconfig};
 use shared::config::{ClusterConfig, Configuration};
 use shared::quote::Quoted;
@@ -25,9 +23,8 @@ impl Contexts {
         shared::cluster::read_kubeconfig(file.as_deref()).map(Self).map_err(usage)
     }
 
-    /// The parser's error is dropped, because it quotes the text around the fault.
     pub fn parse(text: &str) -> Option<Self> {
-        Kubeconfig::from_yaml(text).ok().map(Self)
+        shared::cluster::parse_kubeconfig(text).ok().map(Self)
     }
 
     /// The context `name`, or else the current one.
@@ -116,6 +113,5 @@ fn host(url: &str) -> Option<String> {
 }
 
 fn is_loopback(url: &str) -> bool {
-    let is_address = |host: &str| host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    host(url).is_some_and(|host| host == "localhost" || is_address(&host))
+    url.parse().is_ok_and(|url| shared::cluster::is_loopback(&url))
 }

@@ -14,6 +14,8 @@ use shared::view::{Metadata, StringMap};
 const PAGE_SIZE: u32 = 250;
 /// Longer than the minute after which an apiserver gives up by itself.
 const CALL_TIMEOUT: Duration = Duration::from_secs(65);
+/// How often one page is asked for with a new token.
+const MAX_RENEWALS: usize = 3;
 pub const NAMESPACES: &str = "/api/v1/namespaces";
 
 /// The pages of one collection.
@@ -22,6 +24,8 @@ pub struct Pages<'a> {
     collection: Request,
     /// `None` after the last page.
     next: Option<ListParams>,
+    /// Whether every page must show the same moment.
+    is_snapshot: bool,
 }
 
 #[derive(Deserialize)]
@@ -45,19 +49,40 @@ pub struct Unreadable {
 }
 
 impl<'a> Pages<'a> {
+    /// A list that outlasts its token goes on where it was, with the objects as they are by then.
     pub fn new(client: &'a kube::Client, path: &str) -> Self {
         let next = Some(ListParams::default().limit(PAGE_SIZE));
-        Self { client, collection: Request::new(path), next }
+        Self { client, collection: Request::new(path), next, is_snapshot: false }
+    }
+
+    /// A list that fails if it outlasts its token. A watch would miss changes to its earlier pages.
+    pub fn snapshot(client: &'a kube::Client, path: &str) -> Self {
+        Self { is_snapshot: true, ..Self::new(client, path) }
     }
 
     pub async fn next<T: DeserializeOwned>(&mut self) -> kube::Result<Option<Page<T>>> {
-        let Some(params) = self.next.take() else { return Ok(None) };
-        let request = self.collection.list(&params).map_err(kube::Error::BuildRequest)?;
-        let page: Page<T> = request_with_retries(self.client, request, CALL_TIMEOUT).await?;
+        let Some(mut params) = self.next.take() else { return Ok(None) };
+        let mut renewals_left = if self.is_snapshot { 0 } else { MAX_RENEWALS };
+        let page: Page<T> = loop {
+            let request = self.collection.list(&params).map_err(kube::Error::BuildRequest)?;
+            let reply = request_with_retries(self.client, request, CALL_TIMEOUT).await;
+            match reply.as_ref().err().and_then(renewed_token) {
+                Some(token) if renewals_left > 0 => params = params.continue_token(token),
+                _ => break reply?,
+            }
+            renewals_left -= 1;
+        };
         let token = page.metadata.continue_.as_deref().filter(|token| !token.is_empty());
         self.next = token.map(|token| params.continue_token(token));
         Ok(Some(page))
     }
+}
+
+/// An apiserver that has forgotten the moment at which a list began offers a token for the rest.
+fn renewed_token(error: &kube::Error) -> Option<&str> {
+    let kube::Error::Api(status) = error else { return None };
+    let token = status.metadata.as_ref()?.continue_.as_deref()?;
+    (status.code == 410 && !token.is_empty()).then_some(token)
 }
 
 impl<T> Page<T> {
@@ -80,6 +105,7 @@ impl Unreadable {
 fn describe(cause: &anyhow::Error) -> String {
     match cause.downcast_ref() {
         Some(kube::Error::Api(status)) => status.message.clone(),
+        Some(kube::Error::Service(cause)) => with_causes(&**cause),
         _ => with_causes(cause.as_ref()),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
@@ -24,18 +25,31 @@ pub struct Authorities {
 impl Authorities {
     /// Trusts the certificates in `pem` alone. `None` unless one of them is usable.
     pub fn only(pem: &[u8]) -> Option<Self> {
-        Self::new(pem, RootCertStore::empty())
+        Self::from_pem(pem, RootCertStore::empty())
     }
 
     /// The same, but also trusts Mozilla's roots, as compiled in.
     pub fn beside_built_in_roots(pem: &[u8]) -> Option<Self> {
-        Self::new(pem, RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() })
+        Self::from_pem(pem, RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() })
     }
 
-    fn new(pem: &[u8], mut roots: RootCertStore) -> Option<Self> {
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).flatten().collect();
+    /// Like [`only`](Self::only), for certificates that are decoded already.
+    pub(crate) fn from_der(all: &[Vec<u8>], provider: Arc<CryptoProvider>) -> Option<Self> {
+        let certificates = all.iter().cloned().map(CertificateDer::from).collect();
+        Self::new(certificates, RootCertStore::empty(), provider)
+    }
+
+    fn from_pem(pem: &[u8], roots: RootCertStore) -> Option<Self> {
+        Self::new(CertificateDer::pem_slice_iter(pem).flatten().collect(), roots, provider())
+    }
+
+    fn new(
+        certificates: Vec<CertificateDer<'static>>,
+        mut roots: RootCertStore,
+        provider: Arc<CryptoProvider>,
+    ) -> Option<Self> {
         let (usable, _) = roots.add_parsable_certificates(certificates.iter().cloned());
-        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider());
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider);
         Some(Self { certificates, verifier: verifier.build().ok().filter(|_| usable > 0)? })
     }
 

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::rt::TokioExecutor;
+use rustls::pki_types::ServerName;
 use rustls::{CertificateError, ClientConfig};
 use tower::util::MapErr;
 
@@ -67,20 +68,41 @@ impl ClientBuilder {
 
     /// The client, with an empty pool.
     pub fn build<B: http_body::Body<Data: Send> + Send>(self) -> Client<B> {
-        let https = HttpsConnectorBuilder::new().with_tls_config(self.tls);
-        let https = if self.allows_http { https.https_or_http() } else { https.https_only() };
-        self.pool.build(https.enable_http1().wrap_connector(self.tcp))
+        let mut https = connector(self.tls, None, self.tcp);
+        if !self.allows_http {
+            https.enforce_https();
+        }
+        self.pool.build(https)
     }
+}
+
+/// Puts TLS around `tcp` for `https://` URLs. `name` is checked in place of the URL's host.
+pub(crate) fn connector<C>(
+    tls: ClientConfig,
+    name: Option<ServerName<'static>>,
+    tcp: C,
+) -> HttpsConnector<C> {
+    let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+    if let Some(name) = name {
+        https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
+    }
+    https.enable_http1().wrap_connector(tcp)
 }
 
 /// Why a request failed, in words that quote no URL and no header.
 pub fn known_cause(error: &(dyn Error + 'static)) -> Option<&'static str> {
+    causes(error).find_map(describe)
+}
+
+/// An error and all that led to it.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     // An `io::Error` skips the error that it wraps when asked for its source.
-    let mut causes = std::iter::successors(Some(error), |&error| {
+    std::iter::successors(Some(error), |&error| {
         let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
         wrapped.map(|wrapped| wrapped as _).or_else(|| error.source())
-    });
-    causes.find_map(describe)
+    })
 }
 
 fn describe(cause: &(dyn Error + 'static)) -> Option<&'static str> {

@@ -57,6 +57,10 @@ mod webhook;
 
 // Public only with the feature. A macro would hide these modules from rustfmt.
 #[cfg(feature = "unstable")]
+pub mod authorities;
+#[cfg(not(feature = "unstable"))]
+mod authorities;
+#[cfg(feature = "unstable")]
 pub mod callers;
 #[cfg(not(feature = "unstable"))]
 mod callers;
@@ -122,8 +126,6 @@ pub mod yaml;
 mod yaml;
 
 // Used by the families and commands alone.
-#[cfg(feature = "unstable")]
-pub mod authorities;
 #[cfg(feature = "unstable")]
 pub mod defaults;
 #[cfg(feature = "unstable")]

@@ -12,7 +12,7 @@ use crate::exit::usage;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// Ravelin's configuration, or an upstream PodSecurityConfiguration
+    /// Ravelin's configuration, or an upstream PodSecurityConfiguration or AdmissionConfiguration
     #[arg(long, global = true, env = "RAVELIN_CONFIG", value_name = "FILE")]
     config: Option<String>,
     /// A cluster of the configuration, if it lists several

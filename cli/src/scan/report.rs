@@ -119,8 +119,8 @@ impl ClusterReport {
             count(failing.len(), "namespace"),
             if only_warns { "their level" } else { "the level in force" },
         );
-        let void = self.namespaces.iter().filter(|row| row.is_at_risk()).count();
-        ensure!(void == 0, "{} with void exceptions", count(void, "namespace"));
+        let overruled = self.namespaces.iter().filter(|row| row.is_at_risk()).count();
+        ensure!(overruled == 0, "{} with void exceptions", count(overruled, "namespace"));
         let failing = self.objects.as_ref().map_or(0, StoredObjects::failing);
         ensure!(failing == 0, "{} would be refused if created again", count(failing, "object"));
         let refused = self.images.iter().flatten().filter(|row| row.is_refused()).count();

@@ -117,7 +117,7 @@ impl Namespaces {
 /// All labels, and the version from which to watch them.
 async fn list(client: &kube::Client) -> anyhow::Result<(Labels, String)> {
     let (mut labels, mut version) = (Labels::new(), None);
-    let mut pages = Pages::new(client, paging::NAMESPACES);
+    let mut pages = Pages::snapshot(client, paging::NAMESPACES);
     loop {
         let page = timeout(PAGE_TIMEOUT, pages.next::<paging::Namespace>()).await;
         let page = page.context("the apiserver did not list the namespaces in time")??;

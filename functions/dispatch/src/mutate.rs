@@ -9,7 +9,7 @@ use shared::description::{AwsPermission, Description, Stage};
 use shared::patch::Draft;
 use shared::{Context, Failure, Mutation, Request, Verdict, Webhook};
 
-use crate::apply::apply;
+use crate::apply::{ApplyError, apply};
 use crate::downstream::{Objects, call};
 use crate::endpoints;
 use crate::hook::Downstream;
@@ -56,6 +56,7 @@ impl Webhook for DispatchMutate {
             verdict: VerdictBuilder::new(request),
             draft: None,
             defaulted: None,
+            is_changed: false,
         };
         chain.run(&hooks).await;
         let verdict = chain.verdict.finish();
@@ -79,6 +80,8 @@ struct Chain<'a> {
     draft: Option<Draft>,
     /// What the next hook sees, if an apiserver would have added defaults to the draft by then.
     defaulted: Option<Value>,
+    /// Whether a hook has changed the object.
+    is_changed: bool,
 }
 
 /// Whether a hook has to be called a second time.
@@ -95,9 +98,8 @@ enum Reinvocation {
 impl<'a> Chain<'a> {
     async fn run(&mut self, hooks: &[&'a Downstream]) {
         let mut reinvocations = vec![Reinvocation::NotWanted; hooks.len()];
-        let mut is_changed = false;
         for round in 0..2 {
-            if round > 0 && !is_changed {
+            if round > 0 && !self.is_changed {
                 return;
             }
             for (index, &hook) in hooks.iter().enumerate() {
@@ -113,7 +115,7 @@ impl<'a> Chain<'a> {
                     };
                     let limit = self.limit(hook, (0..hooks.len()).any(may_follow));
                     if self.call(hook, round, index, limit).await == PatchEffect::Changed {
-                        is_changed = true;
+                        self.is_changed = true;
                         let called =
                             reinvocations.iter_mut().filter(|s| **s == Reinvocation::IfChanged);
                         called.for_each(|state| *state = Reinvocation::Due);
@@ -174,8 +176,12 @@ impl<'a> Chain<'a> {
         })?;
         let draft = self.draft.insert(draft);
         let seen = self.defaulted.as_ref().unwrap_or(&draft.object);
-        let patched = apply(seen, &patch)
-            .map_err(|source| PatchError::DoesNotApply { hook: hook.name.clone(), source })?;
+        let patched = apply(seen, &patch).map_err(|source| match source {
+            ApplyError::Operation { .. } if self.is_changed => {
+                PatchError::MayLackDefault { hook: hook.name.clone(), source }
+            }
+            _ => PatchError::DoesNotApply { hook: hook.name.clone(), source },
+        })?;
         if patched == *seen {
             return Ok(PatchEffect::Unchanged);
         }

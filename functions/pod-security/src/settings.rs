@@ -26,7 +26,8 @@ pub(crate) const UPSTREAM_FORMAT: UpstreamFormat = UpstreamFormat::new(
         "pod-security.admission.config.k8s.io/v1beta1",
         "pod-security.admission.config.k8s.io/v1alpha1",
     ],
-);
+)
+.of_plugin("PodSecurity");
 
 /// One cluster's `podSecurity` section.
 #[derive(Debug)]

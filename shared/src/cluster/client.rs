@@ -1,5 +1,6 @@
 //! The one way to build a client for a cluster, and one exchange through it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,38 +10,41 @@ use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use kube::client::{Body, ConfigExt};
+use tower::util::MapErr;
 use tower::{BoxError, ServiceBuilder};
 
 use super::call::Call;
-use super::credentials::CredentialsError;
+use super::credentials_error::CredentialsError;
 use super::error::ClusterError;
-use super::proxy;
+use super::{handshake, proxy};
 use crate::causes::with_causes;
 
 /// kube's own client leaves Nagle's algorithm on, which adds 40 ms to each new connection.
 pub(super) fn connect(config: &kube::Config) -> Result<kube::Client, CredentialsError> {
-    let build = || -> kube::Result<_> {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_keepalive(Some(Duration::from_secs(30)));
-        let tcp = proxy::through(config, tcp)?;
-        // Around TLS too, for a command whose calls have no deadline of their own.
-        let mut connector =
-            TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
-        connector.set_connect_timeout(config.connect_timeout);
-        connector.set_write_timeout(config.write_timeout);
-        let https = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
-            .build::<_, Body>(connector);
-        let service = ServiceBuilder::new()
-            .layer(config.base_uri_layer())
-            .option_layer(config.auth_layer()?)
-            .layer(config.extra_headers_layer()?)
-            .map_err(BoxError::from)
-            .service(https);
-        Ok(kube::Client::new(service, &config.default_namespace))
-    };
-    build().map_err(|error| CredentialsError::Client(error.into()))
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(Duration::from_secs(30)));
+    let tcp = proxy::through(config, tcp)?;
+    // Around TLS too, for a command whose calls have no deadline of their own.
+    let mut connector = TimeoutConnector::new(handshake::secure(config, tcp)?);
+    let limit = config.connect_timeout;
+    connector.set_connect_timeout(limit);
+    connector.set_write_timeout(config.write_timeout);
+    let connector = MapErr::new(connector, move |error| handshake::explain(error, limit));
+    let https = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+        .build::<_, Body>(connector);
+    // kube runs a plugin here, and panics if its token cannot stand in a header.
+    let login = catch_unwind(AssertUnwindSafe(|| config.auth_layer())).map_err(|_| {
+        CredentialsError::BadSetting("its plugin gave a token with a control character in it")
+    })?;
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(login?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(https);
+    Ok(kube::Client::new(service, &config.default_namespace))
 }
 
 pub(super) async fn exchange(
@@ -95,7 +99,7 @@ mod tests {
         let client = connect(&config).unwrap();
         let reply = tokio::time::timeout(Duration::from_secs(60), client.apiserver_version()).await;
         let error = unreachable(reply.expect("the client gives up first").unwrap_err());
-        assert!(error.to_string().ends_with("deadline has elapsed"), "{error}");
+        assert!(error.to_string().contains("did not answer within 0.01 s: check its"), "{error}");
     }
 
     #[test]

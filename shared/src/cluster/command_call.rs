@@ -24,7 +24,10 @@ pub async fn request_with_retries<T: DeserializeOwned>(
             let (head, body) = client.send(request.clone().map(Body::from)).await?.into_parts();
             kube::Result::Ok(http::Response::from_parts(head, body.collect_bytes().await?))
         };
-        let silence = |_| kube::Error::Service("the apiserver did not answer".into());
+        let silence = |_| {
+            let seconds = attempt_limit.as_secs_f32();
+            kube::Error::Service(format!("the apiserver did not answer within {seconds} s").into())
+        };
         let response: http::Response<bytes::Bytes> =
             timeout(attempt_limit, attempt).await.map_err(silence).and_then(|it| it)?;
         let (status, body) = (response.status(), response.body());
@@ -41,5 +44,23 @@ pub async fn request_with_retries<T: DeserializeOwned>(
             return Err(kube::Error::Api(refusal.with_code(status.as_u16()).boxed()));
         };
         sleep_until(time).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_that_takes_a_call_and_never_answers_is_given_up() {
+        crate::tls::install_provider();
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", silent.local_addr().unwrap());
+        let client = crate::cluster::client::connect(&kube::Config::new(url.parse().unwrap()));
+        let request = http::Request::get("/version").body(Vec::new()).unwrap();
+        let reply =
+            request_with_retries::<()>(&client.unwrap(), request, Duration::from_millis(10)).await;
+        let error = reply.unwrap_err().to_string();
+        assert!(error.ends_with("the apiserver did not answer within 0.01 s"), "{error}");
     }
 }

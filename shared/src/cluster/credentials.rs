@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{AuthInfo, Context, KubeConfigOptions, Kubeconfig};
 use secrecy::ExposeSecret;
-use tower::BoxError;
 
-use super::aws::{SecretError, read_secret};
+use super::aws::read_secret;
+use super::credentials_error::CredentialsError;
 use super::eks::EksLogin;
-use super::error::ClusterError;
-use crate::causes::with_causes;
+use super::environment_proxy::proxy_for;
+use super::kubeconfig::{parse_kubeconfig, read_file, read_kubeconfig};
 use crate::env::{is_set, variable};
-use crate::quote::Quoted;
+
+/// kube panics if the server and a call's path together are too long for a URL.
+const MAX_SERVER_BYTES: usize = 2048;
 
 /// The source of one cluster's kubeconfig. `context` defaults to the current one.
 #[derive(Clone, Debug)]
@@ -24,55 +26,6 @@ pub enum Credentials {
     Local { file: Option<PathBuf>, context: Option<String> },
     /// Nothing, which suits a function as long as it needs no lookup.
     Missing,
-}
-
-/// Why there is no client for a cluster. Each message includes its causes, and quotes no kubeconfig.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say when each occurs")]
-pub enum CredentialsError {
-    #[error("no kubeconfig: set RAVELIN_KUBECONFIG_SECRET or KUBECONFIG")]
-    Missing,
-    #[error(transparent)]
-    Secret(#[from] SecretError),
-    #[error("secret {}: {problem}", Quoted(id))]
-    InSecret { id: String, problem: Box<Self> },
-    /// The parser's own error is dropped, because it quotes the text around the fault.
-    #[error("not a valid kubeconfig")]
-    Unparsable,
-    #[error("kubeconfig: {0}")]
-    Kubeconfig(KubeconfigError),
-    #[error(
-        "its user needs a credential plugin, which is never run: use a token, a client \
-         certificate, or what `aws eks update-kubeconfig` writes"
-    )]
-    RunsProgram,
-    #[error(
-        "it refers to a file: embed it with `kubectl config view --flatten`, and use token in \
-         place of tokenFile"
-    )]
-    NamesFile,
-    #[error("in-cluster credentials: {}", with_causes(.0))]
-    InCluster(InClusterError),
-    #[error("cannot sign an EKS token: {}", with_causes(&**.0))]
-    EksToken(BoxError),
-    #[error("kubeconfig: {}", with_causes(&**.0))]
-    Client(Box<kube::Error>),
-}
-
-impl From<KubeconfigError> for CredentialsError {
-    fn from(error: KubeconfigError) -> Self {
-        match error {
-            KubeconfigError::Parse(_) => Self::Unparsable,
-            other => Self::Kubeconfig(other),
-        }
-    }
-}
-
-impl From<CredentialsError> for ClusterError {
-    fn from(error: CredentialsError) -> Self {
-        Self::Credentials(error.to_string())
-    }
 }
 
 impl Credentials {
@@ -101,15 +54,10 @@ impl Credentials {
     }
 }
 
-/// The kubeconfig that kubectl would read. An error quotes nothing of it.
-pub fn read_kubeconfig(file: Option<&Path>) -> Result<Kubeconfig, CredentialsError> {
-    Ok(file.map_or_else(Kubeconfig::read, Kubeconfig::read_from)?)
-}
-
 async fn from_secret(id: &str, context: Option<&str>) -> Result<kube::Config, CredentialsError> {
     let text = read_secret(id).await?;
     let load = async {
-        let kubeconfig = Kubeconfig::from_yaml(text.expose_secret())?;
+        let kubeconfig = parse_kubeconfig(text.expose_secret())?;
         require_self_contained(&kubeconfig, context)?;
         select(kubeconfig, context).await
     };
@@ -137,8 +85,46 @@ async fn select(
     kubeconfig: Kubeconfig,
     context: Option<&str>,
 ) -> Result<kube::Config, CredentialsError> {
+    let cluster = find_context(&kubeconfig, context).and_then(|context| {
+        kubeconfig.clusters.iter().find(|named| named.name == context.cluster)?.cluster.as_ref()
+    });
+    let has_own_proxy = cluster.is_some_and(|cluster| cluster.proxy_url.is_some());
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    Ok(kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?)
+    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+    let server = &config.cluster_url;
+    if !matches!(server.scheme_str(), Some("https" | "http"))
+        || server.host().is_none_or(str::is_empty)
+        || server.to_string().len() > MAX_SERVER_BYTES
+    {
+        return Err(CredentialsError::BadSetting("server must be a URL such as https://host:6443"));
+    }
+    if !has_own_proxy {
+        config.proxy_url = proxy_for(server, variable)?;
+    }
+    prepare_token(&mut config.auth_info)?;
+    Ok(config)
+}
+
+fn find_context<'a>(kubeconfig: &'a Kubeconfig, name: Option<&str>) -> Option<&'a Context> {
+    let name = name.or(kubeconfig.current_context.as_deref())?;
+    kubeconfig.contexts.iter().find(|named| named.name == name)?.context.as_ref()
+}
+
+/// kube sends a token file's last line break too, and panics on a token that no header can hold.
+fn prepare_token(user: &mut AuthInfo) -> Result<(), CredentialsError> {
+    if let (None, Some(file)) = (&user.token, &user.token_file) {
+        user.token = Some(read_file(Path::new(file))?.trim().into());
+    }
+    let provided = user.auth_provider.iter().flat_map(|provider| {
+        ["id-token", "access-token"].into_iter().filter_map(|key| provider.config.get(key))
+    });
+    let own = user.token.iter().map(ExposeSecret::expose_secret);
+    if own.chain(provided.map(String::as_str)).any(|token| token.contains(char::is_control)) {
+        return Err(CredentialsError::BadSetting(
+            "the token has a line break or another control character in it: put it on one line",
+        ));
+    }
+    Ok(())
 }
 
 /// Whoever can write a secret must not thereby read the function's files or run a program in it.
@@ -146,10 +132,8 @@ fn require_self_contained(
     kubeconfig: &Kubeconfig,
     context: Option<&str>,
 ) -> Result<(), CredentialsError> {
-    let name = context.or(kubeconfig.current_context.as_deref());
-    let named = kubeconfig.contexts.iter().find(|named| Some(named.name.as_str()) == name);
     // A missing context is reported when it is selected.
-    let Some(context) = named.and_then(|named| named.context.as_ref()) else { return Ok(()) };
+    let Some(context) = find_context(kubeconfig, context) else { return Ok(()) };
 
     let clusters = kubeconfig.clusters.iter().filter(|named| named.name == context.cluster);
     let mut names_a_file =

@@ -7,7 +7,8 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::client::connect;
-use super::credentials::{Credentials, CredentialsError};
+use super::credentials::Credentials;
+use super::credentials_error::CredentialsError;
 use super::eks::EksLogin;
 use super::error::ClusterError;
 use super::rereads::Rereads;

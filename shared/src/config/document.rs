@@ -33,11 +33,11 @@ impl ConfigError {
 pub(super) struct Document {
     pub(super) value: Value,
     file: PathBuf,
-    /// The same as `value`, with lines.
+    /// The file's content, with lines.
     root: Node,
     has_text: bool,
-    /// Whether `value` has one more level than the file.
-    nested: bool,
+    /// Where the only section of `value` stands in the file, if that has an upstream's format.
+    section_place: Option<Place>,
     /// Only a section's reader knows which settings are files, so they are noted as it asks for them.
     named_files: Mutex<BTreeSet<String>>,
 }
@@ -91,9 +91,9 @@ impl Document {
         !self.has_text
     }
 
-    pub(super) fn nest_under(&mut self, key: &str, value: Value) {
+    pub(super) fn nest_under(&mut self, key: &str, value: Value, written_at: Place) {
         self.value = json!({key: value});
-        self.nested = true;
+        self.section_place = Some(written_at);
     }
 
     pub(super) fn at(&self, place: &Place) -> Option<&Value> {
@@ -109,7 +109,10 @@ impl Document {
     }
 
     pub(super) fn error(&self, place: &Place, problem: impl Display) -> ConfigError {
-        let place = place.without_first(self.nested.into());
+        let place = match &self.section_place {
+            Some(section) => &section.join(&place.without_first(1)),
+            None => place,
+        };
         let separator = if place.steps().next().is_none() { "" } else { ": " };
         // The line of as much of `place` as exists.
         let (file, line) = (self.file.display(), self.root.nearest(place.steps()).line().max(1));

@@ -5,12 +5,20 @@
 pub struct UpstreamFormat {
     pub(super) kind: &'static str,
     pub(super) api_versions: &'static [&'static str],
+    pub(super) plugin: Option<&'static str>,
 }
 
 impl UpstreamFormat {
     /// A file with this `kind`, and one of these values of `apiVersion`.
     pub const fn new(kind: &'static str, api_versions: &'static [&'static str]) -> Self {
-        Self { kind, api_versions }
+        Self { kind, api_versions, plugin: None }
+    }
+
+    /// Also read from an apiserver's `AdmissionConfiguration`, as the settings of this plugin.
+    #[cfg(feature = "unstable")]
+    #[must_use]
+    pub const fn of_plugin(self, name: &'static str) -> Self {
+        Self { plugin: Some(name), ..self }
     }
 }
 

@@ -8,6 +8,7 @@ mod invalid;
 mod keys;
 mod loaded;
 mod place;
+mod plugin;
 mod schema;
 mod section;
 

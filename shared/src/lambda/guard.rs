@@ -32,7 +32,7 @@ impl<'de> Deserialize<'de> for GuardedEvent {
 
 fn guard(mut event: Value) -> Option<LambdaRequest> {
     let context = event.get_mut("requestContext").filter(|it| it.is_object())?.take();
-    let path = event["rawPath"].as_str().or(event["path"].as_str()).unwrap_or_default();
+    let path = event["rawPath"].as_str().or_else(|| without_base_path(&event)).unwrap_or_default();
     let is_usable = |path: &&str| fits_uri(path) && (path.is_empty() || path.starts_with('/'));
     let query = ["multiValueQueryStringParameters", "queryStringParameters"];
     let timeout = query.iter().find_map(|form| first(&event[form][TIMEOUT_PARAMETER]));
@@ -58,6 +58,18 @@ fn guard(mut event: Value) -> Option<LambdaRequest> {
     } else {
         from_value(guarded).map(LambdaRequest::ApiGatewayV1).ok()
     }
+}
+
+/// A REST API's `path` starts with the base path of a custom domain, and its `resource` does not.
+fn without_base_path(event: &Value) -> Option<&str> {
+    let path = event["path"].as_str()?;
+    let segments = event["resource"].as_str().unwrap_or_default().split('/').map(|segment| {
+        let name = segment.strip_prefix('{').map(|name| name.trim_end_matches(['+', '}']));
+        name.and_then(|name| event["pathParameters"][name].as_str()).unwrap_or(segment)
+    });
+    let route = segments.collect::<Vec<_>>().join("/");
+    let base = path.strip_suffix(&route).filter(|_| route.starts_with('/'));
+    path.strip_prefix(base.unwrap_or_default())
 }
 
 /// The stage and the caller, with the fields that any of the three formats requires.

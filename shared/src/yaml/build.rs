@@ -53,6 +53,19 @@ pub(super) fn documents(
     }
 }
 
+/// kubectl takes a few spellings that YAML 1.2 forbids, so the parser's words alone would puzzle.
+fn with_remedy(problem: &str) -> String {
+    let remedies = [
+        ("comments must be separated", "put a space before the #"),
+        ("cannot start with '-' followed by", r#"write a lone - in quotes, as "-""#),
+        ("unknown escape character", r"between double quotes, write \' as ' and a backslash as \\"),
+    ];
+    match remedies.iter().find(|(words, _)| problem.contains(words)) {
+        Some((_, remedy)) => format!("{problem}; {remedy}"),
+        None => problem.to_owned(),
+    }
+}
+
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
@@ -85,9 +98,10 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, self.lines_before + span.start.line())),
-            Some(Err(error)) => {
-                Err(Error::new(self.lines_before + error.marker().line(), error.info()))
-            }
+            Some(Err(error)) => Err(Error::new(
+                self.lines_before + error.marker().line(),
+                with_remedy(&error.info()),
+            )),
             None => Ok((Event::StreamEnd, self.lines_before)),
         }
     }

@@ -155,6 +155,19 @@ mod tests {
     }
 
     #[test]
+    fn a_spelling_that_only_kubectl_takes_is_named_with_one_that_works() {
+        for (refused, remedy, mended, value) in [
+            ("a: \"x\"# note", "put a space before the #", "a: \"x\" # note", json!("x")),
+            ("a: [x, -]", r#"in quotes, as "-""#, r#"a: [x, "-"]"#, json!(["x", "-"])),
+            (r#"a: "it\'s""#, r"write \' as '", r#"a: "it's""#, json!("it's")),
+        ] {
+            let error = read(&format!("b: 1\n{refused}")).unwrap_err();
+            assert!(error.line == 2 && error.problem.contains(remedy), "{error}");
+            assert_eq!(read(mended).unwrap().to_value()["a"], value);
+        }
+    }
+
+    #[test]
     fn a_key_in_json_may_be_longer_than_yaml_allows() {
         let object = json!({"k".repeat(2000): 1});
         assert_eq!(read(&object.to_string()).unwrap().to_value(), object);

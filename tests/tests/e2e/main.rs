@@ -10,6 +10,7 @@ mod faults;
 mod game_servers;
 mod images;
 mod injectors;
+mod kubeconfigs;
 mod logs;
 mod pod_security;
 mod policies;

@@ -1,5 +1,6 @@
 //! Tests of the built binaries that need no cluster: only the Lambda emulator and the SAM CLI.
 
+mod admission_configuration;
 mod architecture;
 mod bad_input;
 mod check;

@@ -67,14 +67,17 @@ fn is_part(written: &Value, text: &str) -> bool {
 
 /// Copies the examples' files into `folder`, and returns the sections of their configurations.
 fn copy_examples(folder: &Path) -> Vec<(String, Value)> {
-    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    let entries = |folder: &Path| {
+        fs::read_dir(folder).expect("it is a folder").map(|it| it.expect("it is readable").path())
+    };
     let mut sections = Vec::new();
     for file in entries(&programs::repository().join("examples")).flat_map(|it| entries(&it)) {
         if file.ends_with("ravelin.yaml") {
-            let configuration = parse(&scratch::read(&file)).unwrap();
-            sections.extend(configuration.as_object().unwrap().clone());
+            let configuration = parse(&scratch::read(&file)).expect("an example is YAML");
+            sections.extend(configuration.as_object().expect("it is a map").clone());
         } else if file.is_file() {
-            fs::copy(&file, folder.join(file.file_name().unwrap())).unwrap();
+            fs::copy(&file, folder.join(file.file_name().expect("it has a name")))
+                .expect("it is copied");
         }
     }
     sections

@@ -88,6 +88,23 @@ fn an_event_written_by_hand_needs_only_a_path_a_content_type_and_a_body() {
 }
 
 #[test]
+fn the_base_path_of_a_custom_domain_is_no_part_of_the_route() {
+    let (function, review) = (function(&Environment::new()), review());
+    let send = |path, resource: &str| {
+        let event = Gateway::RestApi.event(&Request::review(path, &review), Encoding::Plain);
+        let route = json!({"resource": resource, "pathParameters": {"proxy": "default"}});
+        event::response(&function.invoke(&merged(event, route)).success())
+    };
+    for (path, resource) in [
+        ("/hooks/pod-security/default", "/pod-security/{proxy+}"),
+        ("/hooks/v1/pod-security", "/pod-security"),
+    ] {
+        assert_allowed(&verdict(&review, &send(path, resource)));
+    }
+    assert_eq!(send("/hooks/pod-security/other", "/pod-security/{proxy+}").status, 404);
+}
+
+#[test]
 fn no_header_says_who_calls() {
     let callers = json!({"sourceAddresses": ["198.51.100.7"]});
     let config = config_file(json!({"podSecurity": {}, "callers": callers}));

@@ -40,4 +40,11 @@ pub(crate) enum PatchError {
     Unreadable { hook: String },
     #[error("the patch of webhook {} does not apply: {source}", Quoted(.hook))]
     DoesNotApply { hook: String, source: ApplyError },
+    #[error(
+        "the patch of webhook {} does not apply: {source}. After an earlier hook's patch, Ravelin \
+         adds only some of an apiserver's defaults: if this hook needs another, have the earlier one \
+         set that field, or register this one outside the dispatcher",
+        Quoted(.hook)
+    )]
+    MayLackDefault { hook: String, source: ApplyError },
 }

@@ -132,7 +132,7 @@ fn nothing_from_a_secret_is_run_or_quoted() {
     let broken =
         function(&from_secret(&scratch::file("kubeconfig", "users: [{user: {token: s3cret}")));
     let verdict = broken.review(PATH, &privileged("default"));
-    assert!(lookup_error(&verdict).ends_with(": not a valid kubeconfig"), "{verdict}");
+    assert_mentions(lookup_error(&verdict), ": not a valid kubeconfig: line 1 is not YAML");
     assert_not_logged(broken.process(), &["s3cret"]);
 }
 

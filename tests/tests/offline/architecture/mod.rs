@@ -155,8 +155,11 @@ fn each_piece_of_plumbing_is_in_one_place() {
     for (code, places) in [
         ("kube::Client::new(", &["shared/src/cluster/client.rs"][..]),
         ("HttpsConnectorBuilder::new(", &["shared/src/https.rs"]),
-        // Once for commands, through kube, and once for reviews, through their `Cluster`.
-        (".continue_token", &["cli/src/paging.rs", "shared/src/cluster/call.rs"]),
+        // For commands, through kube, with a renewal; and for reviews, through their `Cluster`.
+        (
+            ".continue_token",
+            &["cli/src/paging.rs", "cli/src/paging.rs", "shared/src/cluster/call.rs"],
+        ),
         ("\"CronJob\"", &["shared/src/workload.rs"; 2]),
         ("struct Meta", &["shared/src/view.rs"]),
         ("File::open(", &["shared/src/file.rs"; 2]),

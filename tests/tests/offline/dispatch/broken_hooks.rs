@@ -159,6 +159,19 @@ fn a_patch_that_does_not_apply_refuses_whatever_the_policy_and_garbage_does_not(
 }
 
 #[test]
+fn a_patch_that_does_not_apply_after_another_is_told_that_it_may_lack_a_default() {
+    let webhooks = Webhooks::start(|call| match call.path.as_str() {
+        "first" => call.patch(&json!([{"op": "add", "path": "/spec", "value": {}}])),
+        _ => call.patch(&json!([{"op": "add", "path": "/spec/limits/cpu", "value": "1"}])),
+    });
+    let hooks = ["first", "second"].map(|name| webhooks.entry(name));
+    let verdict = serve(&section(&[], &hooks)).review(MUTATE, &creation());
+    let message = text(&verdict["status"]["message"]);
+    assert_mentions(message, "\"second.example.com\" does not apply: operation 0: path is invalid");
+    assert_mentions(message, "only some of an apiserver's defaults: if this hook needs another");
+}
+
+#[test]
 fn a_hook_that_asks_to_be_called_again_is() {
     let is_first = AtomicBool::new(true);
     let webhooks = Webhooks::start(move |call| match is_first.swap(false, Ordering::SeqCst) {
