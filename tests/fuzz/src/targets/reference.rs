@@ -8,7 +8,8 @@ pub fn run(input: &[u8]) {
     let Ok(reference) = text.trim_end_matches('\n').parse::<Reference>() else { return };
     let full = reference.to_string();
     let (host, rest) = full.split_once('/').unwrap();
-    assert!(host == "docker.io" || text.to_ascii_lowercase().starts_with(&format!("{host}/")));
+    let written = text.split('/').next().unwrap().to_ascii_lowercase();
+    assert!(host == "docker.io" || written == host || written == format!("{host}:443"));
 
     let url: Uri = format!("https://{host}/v2/{rest}").parse().unwrap();
     assert_eq!(Host::of(&url), Some(Host::parse(host).unwrap()));
