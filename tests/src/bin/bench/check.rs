@@ -13,6 +13,8 @@ use crate::statistics::{in_turn, median};
 
 const WORKLOADS: usize = 10_000;
 const WORKLOADS_FOR_KYVERNO: usize = 1000;
+/// A version of the standards that both know.
+const VERSION: &str = "v1.29";
 const RUNS: usize = 7;
 /// Ten times the input may take this many times as long, since caches hold less of it.
 const LINEAR: f64 = 12.0;
@@ -25,8 +27,8 @@ pub fn run(binaries: &Binaries) {
         "Check",
         &format!(
             "The inputs are generated, and are judged at `restricted`. Commands that are compared \
-             run in turn, {RUNS} times. Kyverno has one `podSecurity` rule, and refuses the same \
-             number of Deployments."
+             run in turn, {RUNS} times. Kyverno has one `podSecurity` rule, and passes or fails each \
+             Deployment."
         ),
     );
     let mut rows = beside_the_release(&ravelin, binaries.released_command.as_deref());
@@ -83,7 +85,7 @@ fn beside_kyverno(ravelin: &Path) -> [Row; 3] {
     let rule = json!({
         "name": "restricted",
         "match": {"any": [{"resources": {"kinds": ["Pod"]}}]},
-        "validate": {"failureAction": "Enforce", "podSecurity": {"level": "restricted", "version": "latest"}},
+        "validate": {"failureAction": "Enforce", "podSecurity": {"level": "restricted", "version": VERSION}},
     });
     let policy = json!({
         "apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "pod-security"},
@@ -95,16 +97,14 @@ fn beside_kyverno(ravelin: &Path) -> [Row; 3] {
     ];
     let [manifests, policy] = files.each_ref().map(|file| scratch::text(file));
     let commands = [
-        (ravelin.to_owned(), ["check", manifests, "--level", "restricted"]),
-        (programs::tool("kyverno"), ["apply", policy, "--resource", manifests]),
+        (ravelin.to_owned(), vec!["check", manifests, "--policy-version", VERSION]),
+        (programs::tool("kyverno"), vec!["apply", policy, "--resource", manifests]),
     ];
     let runs = in_turn(RUNS, &commands, |(program, arguments)| cpu_seconds(program, arguments));
-    let (refused, theirs) = (runs[0][0].0.matches(" is refused by ").count(), &runs[1][0].0);
-    assert!(
-        theirs.contains(&format!("fail: {refused},")),
-        "{refused}: {:?}",
-        theirs.lines().last()
-    );
+    let summary = runs[1][0].0.lines().last().unwrap_or_default();
+    let counts = summary.split([' ', ',']).filter_map(|word| word.parse::<usize>().ok());
+    assert_eq!(counts.take(2).sum::<usize>(), WORKLOADS_FOR_KYVERNO, "Kyverno says {summary}");
+    assert!(runs[0][0].0.contains(&format!("{WORKLOADS_FOR_KYVERNO} workloads checked")));
     let [own, theirs] = [0, 1].map(|it| Vec::from_iter(runs[it].iter().map(|run| run.1)));
     let percent = 100.0 * median(&own) / median(&theirs);
     [

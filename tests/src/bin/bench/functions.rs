@@ -33,7 +33,7 @@ pub fn run(binaries: &Binaries) {
         "podSecurity": {"fix": {"namespaces": [NAMESPACE]}},
         "images": signed.section(&front),
         "fluentPVC": {},
-        "policies": {"files": [programs::repository().join("examples/policies/resource-limits.yaml")]},
+        "policies": {"files": [programs::repository().join("examples/policies/no-latest-tag.yaml")]},
         "controllerMesh": {"proxyImage": "example.com/proxy:1"},
         "gameServers": {"providerConfig": game::example("providers.toml")},
         "dispatch": dispatch_section(&["Validating", "Mutating"].map(|it| hooks(it, &hook))),
