@@ -27,15 +27,18 @@ pub struct Emulator {
 impl Emulator {
     /// Starts the emulator. As on Lambda, `binary` itself starts with the first event.
     pub fn start(binary: &Path, environment: &Environment) -> Self {
-        let port = port::claim();
+        let (port, runtime_port) = (port::claim(), port::claim());
         let process = Process::spawn(
             programs::command(programs::tool("aws-lambda-rie"))
                 .envs(environment.variables())
                 .args(["--runtime-interface-emulator-address", &format!("127.0.0.1:{port}")])
-                .args(["--runtime-api-address", &format!("127.0.0.1:{}", port::claim())])
+                .args(["--runtime-api-address", &format!("127.0.0.1:{runtime_port}")])
                 .arg(binary),
         );
-        process.wait_until("the emulator listens", || port::is_open(port));
+        // A function that starts before its runtime API listens would exit.
+        process.wait_until("the emulator listens", || {
+            port::is_open(port) && port::is_open(runtime_port)
+        });
         Self { port, client: Mutex::new(Client::plain()), process }
     }
 

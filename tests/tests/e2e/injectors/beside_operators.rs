@@ -125,11 +125,6 @@ fn the_proxy_takes_the_last_source_of_the_apiservers_address(fixture: &Fixture) 
 }
 
 /// The section "Switching over" of a page of the manual.
-fn switching_over(page: &str) -> String {
-    let text = scratch::read(&programs::repository().join("docs").join(page));
-    text.split("\n## ").find(|section| section.starts_with("Switching over")).unwrap().to_owned()
-}
-
 #[test]
 fn the_documented_steps_switch_a_cluster_over() {
     let cluster = exclusive_cluster();
@@ -153,7 +148,9 @@ fn the_documented_steps_switch_a_cluster_over() {
     for name in ["always-earlier", "now-earlier", "still-later"] {
         configure(name, "sidecar.example.com");
     }
-    let (steps, kubeconfig) = (switching_over("controller-mesh.md"), cluster.admin_kubeconfig());
+    let page = scratch::read(&programs::repository().join("docs/switching.md"));
+    let steps = page.split("\n## ").find(|it| it.starts_with("controller-mesh")).unwrap();
+    let kubeconfig = cluster.admin_kubeconfig();
     let command = steps.split("```").find_map(|block| block.strip_prefix("sh")).unwrap();
     process::run(programs::command("sh").env("KUBECONFIG", kubeconfig).args(["-c", command]))
         .success();
@@ -172,10 +169,8 @@ fn the_documented_steps_switch_a_cluster_over() {
         &warnings,
         "run before controller-mesh, but ran after upstream's ctrlmesh-mutating: now-earlier. ",
     );
-    assert_mentions(&steps, "sort after `ravelin-controller-mesh`");
-    for steps in [steps, switching_over("fluent-pvc.md")] {
-        assert_mentions(&steps, "--include-kube-system");
-    }
+    assert_mentions(steps, "this one is now `ravelin-controller-mesh`");
+    assert_mentions(&page, "--include-kube-system");
 }
 
 #[test]
