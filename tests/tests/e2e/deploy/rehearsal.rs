@@ -115,9 +115,13 @@ fn turn_everything_on(stack: &Rehearsal) {
         &stack.folder.join("config/hooks.yaml"),
         format!("{}\n---\n{}", hooks[0], hooks[1]),
     );
+    let policy = programs::repository().join("examples/policies/no-load-balancers.yaml");
+    scratch::write(&stack.folder.join("config/policy.yaml"), scratch::read(&policy));
     let sections = "fluentPVC: {}\ngameServers: {ledgerNamespace: default}\n\
         controllerMesh: {proxyImage: proxy, initImage: init}\n\
         dispatch: {webhookConfigurations: [hooks.yaml]}\n\
+        policies: {files: [policy.yaml]}\n\
+        images: {rules: [{images: [registry.test/*]}, {images: [example.com/*], pin: false}]}\n\
         podSecurity:\n  fix: {namespaces: [shop]}\n";
     stack.edit(CONFIG, "podSecurity:\n", sections);
     let catalog = Catalog::builtin();

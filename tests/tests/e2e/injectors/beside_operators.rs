@@ -124,7 +124,6 @@ fn the_proxy_takes_the_last_source_of_the_apiservers_address(fixture: &Fixture) 
     assert_eq!(list(&stored["spec"]["containers"][0]["env"]).last(), Some(&host("two")));
 }
 
-/// The section "Switching over" of a page of the manual.
 #[test]
 fn the_documented_steps_switch_a_cluster_over() {
     let cluster = exclusive_cluster();
