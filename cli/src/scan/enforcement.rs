@@ -44,11 +44,14 @@ impl Registration {
 
     async fn of_validator(store: &Store, instances: &[Instance], has_file: bool) -> Self {
         let instance = instances.iter().find(|it| it.endpoint.name == PodSecurity::NAME);
-        let assumed = |why: &str, left_out| Self {
-            enforcement: Enforcement::Assumed,
-            left_out,
-            lacks_fix: false,
-            doubt: Some(format!("the levels in force are assumed: {why}")),
+        let new =
+            |enforcement, left_out, doubt| Self { enforcement, left_out, doubt, lacks_fix: false };
+        let assumed = |why: &str, left_out| {
+            new(
+                Enforcement::Assumed,
+                left_out,
+                Some(format!("the levels in force are assumed: {why}")),
+            )
         };
         let mut coverage = match registration::coverage(store, PodSecurity::NAME, instance).await {
             Ok(Some(coverage)) => coverage,
@@ -64,19 +67,9 @@ impl Registration {
             (true, ..) => {
                 let doubt = "pod-security is suspended, so until `ravelin resume` only the \
                              built-in plugin enforces anything";
-                Self {
-                    enforcement: Enforcement::Suspended,
-                    left_out,
-                    lacks_fix: false,
-                    doubt: Some(doubt.to_owned()),
-                }
+                new(Enforcement::Suspended, left_out, Some(doubt.to_owned()))
             }
-            (_, true, _) => Self {
-                enforcement: Enforcement::Registered,
-                left_out,
-                lacks_fix: false,
-                doubt: None,
-            },
+            (_, true, _) => new(Enforcement::Registered, left_out, None),
             (.., true) => assumed("pod-security was registered from other settings", left_out),
             (.., false) => {
                 assumed("pod-security was registered from a configuration; pass --config", left_out)

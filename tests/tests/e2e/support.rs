@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use harness::cluster::Options;
+use harness::fault::dead_address;
 use harness::http::Response;
 pub use harness::support::common::*;
 use harness::{Cluster, Environment, Moto, generate, scratch, wait};
@@ -83,6 +84,18 @@ impl TestCluster {
     #[track_caller]
     pub fn registration(&self) -> Value {
         self.api().get(&format!("{VALIDATING}/{REGISTRATION}")).success()
+    }
+
+    /// The admin's kubeconfig, with a second context, `dead`, at which nothing listens.
+    pub fn kubeconfig_with_dead_context(&self) -> PathBuf {
+        let mut kubeconfig: Value =
+            scratch::read(self.admin_kubeconfig()).parse().expect("it is JSON");
+        let mut add =
+            |list: &str, item| kubeconfig[list].as_array_mut().expect("it is a list").push(item);
+        let server = format!("http://{}", dead_address());
+        add("clusters", json!({"name": "dead", "cluster": {"server": server}}));
+        add("contexts", json!({"name": "dead", "context": {"cluster": "dead", "user": "local"}}));
+        scratch::file("kubeconfig", kubeconfig.to_string())
     }
 }
 

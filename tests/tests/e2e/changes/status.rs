@@ -3,7 +3,6 @@
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use harness::fault::dead_address;
 use harness::support::dispatch::{section, with};
 use harness::webhooks::Call;
 
@@ -195,14 +194,7 @@ fn all_goes_on_past_a_dead_cluster() {
     let live = json!({"context": "local"});
     let mut deployment = Deployment::start(&cluster, sections(json!({"live": live}))).registered();
     deployment.config = config_file(sections(json!({"dead": {"context": "dead"}, "live": live})));
-    let mut kubeconfig: Value = scratch::read(cluster.admin_kubeconfig()).parse().unwrap();
-    let mut add = |list: &str, item| kubeconfig[list].as_array_mut().unwrap().push(item);
-    add(
-        "clusters",
-        json!({"name": "dead", "cluster": {"server": format!("http://{}", dead_address())}}),
-    );
-    add("contexts", json!({"name": "dead", "context": {"cluster": "dead", "user": "local"}}));
-    let kubeconfig = scratch::file("kubeconfig", kubeconfig.to_string());
+    let kubeconfig = cluster.kubeconfig_with_dead_context();
 
     let output = deployment.run_as(&kubeconfig, &["status", "--all"]);
     assert!(output.stdout.starts_with("dead:\n  cluster\n    problem  nothing was checked: "));

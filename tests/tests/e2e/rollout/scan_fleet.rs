@@ -1,6 +1,6 @@
 //! `ravelin scan --all`.
 
-use harness::fault::dead_address;
+use harness::environment::config_file;
 use harness::generate;
 
 use super::*;
@@ -11,18 +11,9 @@ fn it_covers_every_cluster_with_its_own_settings_and_goes_on_past_a_dead_one() {
     let namespace = cluster.namespace(&[]);
     let pods = format!("/api/v1/namespaces/{namespace}/pods");
     cluster.api().post(&pods, &generate::privileged_pod("web")).success();
-    let mut kubeconfig: Value = scratch::read(cluster.admin_kubeconfig()).parse().unwrap();
-    let mut add = |list: &str, item| kubeconfig[list].as_array_mut().unwrap().push(item);
-    add(
-        "clusters",
-        json!({"name": "dead", "cluster": {"server": format!("http://{}", dead_address())}}),
-    );
-    add("contexts", json!({"name": "dead", "context": {"cluster": "dead", "user": "local"}}));
-    let kubeconfig = scratch::file("kubeconfig", kubeconfig.to_string());
+    let kubeconfig = cluster.kubeconfig_with_dead_context();
     let scan = |clusters: Value, format: &str| {
-        let file =
-            json!({"apiVersion": "ravelin/v1", "kind": "Configuration", "clusters": clusters});
-        let config = scratch::file("ravelin.yaml", file.to_string());
+        let config = config_file(json!({"clusters": clusters}));
         let flags =
             ["scan", "--all", "-n", &namespace, "-o", format, "--config", scratch::text(&config)];
         cli::run_on(&kubeconfig, &flags)

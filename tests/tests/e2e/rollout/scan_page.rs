@@ -1,5 +1,6 @@
 //! `ravelin scan --output html`, as Chromium shows it.
 
+use harness::environment::config_file;
 use harness::{generate, process, programs};
 
 use super::*;
@@ -39,11 +40,10 @@ fn in_a_browser_a_fleet_of_2000_namespaces_is_shown_and_filtered_and_its_text_st
     let mut clusters: Value =
         (0..20).map(|n| (format!("c{n:02}"), json!({"context": "local"}))).collect();
     clusters["dead"] = json!({"context": "missing"});
-    let config = json!({
-        "apiVersion": "ravelin/v1", "kind": "Configuration", "clusters": clusters,
+    let config = config_file(json!({
+        "clusters": clusters,
         "podSecurity": {"exceptions": [exception(SCRIPT, "2999-01-01"), exception("old", "2025-01-01")]},
-    });
-    let config = scratch::file("ravelin.yaml", config.to_string());
+    }));
     let flags = ["scan", "--all", "--output", "html", "--config", scratch::text(&config)];
     let page = scratch::file("scan.html", cli::run_on(cluster.admin_kubeconfig(), &flags).stdout);
 
